@@ -1,0 +1,1 @@
+"""Possibilistic and fuzzy clustering for GEMSEO."""

@@ -1,0 +1,1 @@
+"""The GEMSEO clusterers, each beside its settings."""

@@ -1,0 +1,1 @@
+"""From datasets, dictionaries and arrays to the matrices that models learn from."""

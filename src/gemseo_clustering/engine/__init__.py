@@ -1,0 +1,1 @@
+"""The c-means engine: arrays in, arrays out. It never imports GEMSEO."""

@@ -1,0 +1,1 @@
+"""A mixture-of-experts surrogate with a smooth gate."""
