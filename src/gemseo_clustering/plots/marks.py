@@ -1,0 +1,135 @@
+"""The marks that stand for samples, centroids and outliers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from gemseo_clustering.plots.style import INK, label_axes
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.collections import PathCollection
+    from matplotlib.typing import ColorType
+
+    from gemseo_clustering.plots.window import Window
+
+N_CELLS = 250
+"""The number of distinct places along an axis, for the smallest dots."""
+
+
+def spread(places: np.ndarray, labels: np.ndarray, jitter: float = 0.3) -> np.ndarray:
+    """Give a height to places on a line: a band for each cluster."""
+    if places.shape[1] == 2:
+        return places
+    offsets = np.random.default_rng(0).uniform(-jitter, jitter, len(places))
+    return np.column_stack([places, labels + offsets])
+
+
+def frame(axes: Axes, window: Window, names: Sequence[str], title: str) -> None:
+    """Set the limits and the labels of axes that show one or two coordinates."""
+    axes.set_xlim(window.lower[0], window.upper[0])
+    axes.set_ylim(window.lower[1], window.upper[1])
+    label_axes(axes, names[0], names[1] if len(names) == 2 else "Cluster", title)
+    if len(names) == 1:
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+
+def draw_samples(axes: Axes, places: np.ndarray, colors: np.ndarray) -> PathCollection:
+    """Draw samples as dots, the smaller the more there are."""
+    return axes.scatter(
+        places[:, 0],
+        places[:, 1],
+        s=np.clip(12_000 / max(len(places), 1), 5, 28),
+        color=colors,
+        linewidths=0,
+        rasterized=len(places) > 5_000,
+        gid="samples",
+    )
+
+
+def draw_centroids(axes: Axes, places: np.ndarray) -> list[Artist]:
+    """Draw centroids as discs that bear the labels of their clusters."""
+    discs = axes.scatter(
+        places[:, 0],
+        places[:, 1],
+        s=170 if len(places) <= 12 else 105,
+        facecolors="white",
+        edgecolors=INK,
+        linewidths=1,
+        zorder=4,
+        gid="centroids",
+    )
+    numbers = [
+        axes.text(
+            x,
+            y,
+            str(label),
+            color=INK,
+            size=8 if len(places) <= 12 else 6.5,
+            ha="center",
+            va="center_baseline",
+            zorder=5,
+            clip_on=True,
+        )
+        for label, (x, y) in enumerate(places)
+    ]
+    return [discs, *numbers]
+
+
+def draw_strays(
+    axes: Axes, window: Window, places: np.ndarray, outliers: np.ndarray
+) -> dict[str, Artist]:
+    """Draw outliers as crosses, and samples out of the window on its edge.
+
+    Args:
+        axes: The axes to draw on.
+        window: The window that they show.
+        places: The coordinates of all the samples.
+        outliers: The mask of the outliers.
+
+    Returns:
+        The entries of the legend.
+    """
+    inside = window.contains(places)
+    entries: dict[str, Artist] = {}
+    for name, marker, counted, drawn in (
+        ("Outliers", "x", outliers, outliers & inside),
+        ("Beyond the axes", "D", ~inside, ~inside),
+    ):
+        if counted.any():
+            rows = window.thin(places, drawn, N_CELLS // 2)
+            x, y = places[rows].clip(window.lower, window.upper).T
+            (entries[f"{name} ({counted.sum():,})"],) = axes.plot(
+                x,
+                y,
+                marker,
+                color=INK,
+                markerfacecolor="white",
+                markersize=4.5 if len(rows) <= 300 else 2.5,
+                markeredgewidth=0.9 if len(rows) <= 300 else 0.5,
+                clip_on=False,
+                zorder=3,
+                gid=name.lower(),
+            )
+    return entries
+
+
+def create_key(color: ColorType, face_color: ColorType | None = None) -> Line2D:
+    """Create a dot for a legend: a ring if it has a face colour."""
+    return Line2D(
+        [],
+        [],
+        linestyle="",
+        marker="o",
+        color=color,
+        markerfacecolor=face_color,
+        markeredgewidth=0 if face_color is None else 1,
+        markersize=7,
+    )

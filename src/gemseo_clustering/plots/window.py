@@ -1,0 +1,74 @@
+"""The part of a plane that a picture shows."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_REACH = 2
+"""How far from the bulk of the data a sample stays in view, in widths of the bulk."""
+
+_MARGIN = 0.05
+"""The room around the outermost samples, as a share of the window."""
+
+
+@dataclass(frozen=True)
+class Window:
+    """A box around the samples, but for those so far that they would crush the rest."""
+
+    lower: np.ndarray
+    upper: np.ndarray
+
+    @classmethod
+    def around(
+        cls, places: np.ndarray, centroids: np.ndarray, outliers: np.ndarray
+    ) -> Window:
+        """Frame samples and centroids.
+
+        Args:
+            places: The coordinates of the samples.
+            centroids: The coordinates of the centroids, which stay in view.
+            outliers: The mask of the samples known not to be in the bulk.
+
+        Returns:
+            The window.
+        """
+        quantiles = np.quantile(places[~outliers], [0.05, 0.95], axis=0)
+        bulk = np.vstack([quantiles, centroids])
+        width = np.ptp(bulk, axis=0)
+        reach = np.where(width > 0, _REACH * width, np.inf)
+        near = cls(bulk.min(axis=0) - reach, bulk.max(axis=0) + reach).contains(places)
+        shown = np.vstack([places[near], bulk])
+        lower, upper = shown.min(axis=0), shown.max(axis=0)
+        span = np.where(upper > lower, upper - lower, np.maximum(abs(upper), 1))
+        return cls(lower - _MARGIN * span, upper + _MARGIN * span)
+
+    def contains(self, places: np.ndarray) -> np.ndarray:
+        """Return the mask of the places inside the window."""
+        return ((self.lower <= places) & (places <= self.upper)).all(axis=1)
+
+    def thin(self, places: np.ndarray, mask: np.ndarray, n_cells: int) -> np.ndarray:
+        """Keep one sample in each cell of a grid, as it would hide the others.
+
+        Unlike a random draw, this loses no lone sample and no small cluster.
+
+        Args:
+            places: The coordinates of the samples.
+            mask: The mask of the samples to choose from.
+            n_cells: The number of cells along each axis.
+
+        Returns:
+            The positions of the samples to draw: all of them where they are few.
+        """
+        rows = np.flatnonzero(mask)
+        if len(rows) <= n_cells**2 // 10:
+            return rows
+
+        # Shuffled, so that no cluster covers another for coming last in the data.
+        rows = np.random.default_rng(0).permutation(rows)
+        shares = (places[rows] - self.lower) / (self.upper - self.lower)
+        cells = (shares.clip(0, 1) * (n_cells - 1)).astype(int)
+        owners = np.full((n_cells,) * places.shape[1], -1)
+        owners[tuple(cells.T)] = rows
+        return np.sort(owners[owners >= 0])

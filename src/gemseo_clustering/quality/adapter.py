@@ -1,0 +1,115 @@
+"""GEMSEO's own clusterers, read the way those of this package are."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from gemseo.datasets.dataset import Dataset
+    from gemseo.mlearning.clustering.algos.base_clusterer import BaseClusterer
+
+
+def adapt(model: BaseClusterer) -> Any:
+    """Return a clusterer of this package as it is, and any other in an adapter.
+
+    Raises:
+        RuntimeError: When the model is not trained.
+    """
+    check_is_trained(model)
+    return model if hasattr(model, "partition") else ClustererAdapter(model)
+
+
+def check_is_trained(model: BaseClusterer) -> None:
+    """Raise a ``RuntimeError`` if the model is not trained."""
+    if not model.is_trained:
+        msg = f"The {type(model).__name__} is not trained: call learn() first."
+        raise RuntimeError(msg)
+
+
+@dataclass(frozen=True)
+class _Partition:
+    """The Euclidean partition whose memberships are a model's probabilities."""
+
+    centroids: np.ndarray
+    fuzzifier: float
+    memberships: Callable[[np.ndarray], np.ndarray]
+
+    def squared_distances(self, points: np.ndarray) -> np.ndarray:
+        return cdist(points, self.centroids, "sqeuclidean")
+
+    def labels(self, points: np.ndarray) -> np.ndarray:
+        return self.memberships(points).argmax(axis=1)
+
+
+class ClustererAdapter:
+    """A trained GEMSEO clusterer, with the members that measures and plots need.
+
+    GEMSEO's predictions skip most transformers and order columns otherwise than its
+    training does, so this follows the path that the training data took.
+    """
+
+    learning_weights = None
+
+    def __init__(self, model: BaseClusterer) -> None:
+        self._model = model
+        dataset = model.learning_set
+        if set(model.var_names) == set(dataset.variable_names):
+            names, level = dataset.group_names, "group_names"
+        else:
+            names, level = model.var_names, "variable_names"
+        self._parts = {n: dataset.get_view(**{level: n}).columns for n in names}
+        self._columns = [column for part in self._parts.values() for column in part]
+        self.column_names = [
+            f"{name}[{component}]" if model.sizes[name] > 1 else name
+            for _, name, component in self._columns
+        ]
+
+        # GEMSEO keeps index labels after learning from all rows, else positions.
+        rows = list(model.learning_samples_indices)
+        learnt_all = rows == dataset.index.to_list()
+        self.learning_samples_indices = list(range(len(rows))) if learnt_all else rows
+        self.learning_data = self.read(dataset)[self.learning_samples_indices]
+        self._used_labels, self.labels = np.unique(model.labels, return_inverse=True)
+        self.centroids = self._average(self.learning_data)
+
+    @property
+    def partition(self) -> _Partition:
+        """The clusters, in the space that the model clusters in."""
+        # The degrees of k-means are inverse distances, as FCM's are with m = 3.
+        fuzzifier = 3 if self._model.SHORT_ALGO_NAME == "KMeans" else 2
+        centroids = self._average(self.transform(self.learning_data))
+        return _Partition(centroids, fuzzifier, self._predict_memberships)
+
+    def read(self, dataset: Dataset) -> np.ndarray:
+        """Return the clustered columns of a dataset, in the user's units."""
+        table = dataset.droplevel(0, axis=1)
+        return table[[column[1:] for column in self._columns]].to_numpy(dtype=float)
+
+    def transform(self, data: np.ndarray) -> np.ndarray:
+        """Send samples in the user's units to the space that the model clusters in."""
+        ends = np.cumsum([len(part) for part in self._parts.values()])
+        blocks = zip(self._parts, np.hsplit(data, ends[:-1]), strict=True)
+        transformers = self._model.transformer
+        return np.hstack(
+            [
+                transformers[name].transform(block) if name in transformers else block
+                for name, block in blocks
+            ]
+        )
+
+    def _average(self, data: np.ndarray) -> np.ndarray:
+        """Return the mean of the learning samples of each cluster."""
+        sums = [np.bincount(self.labels, column) for column in data.T]
+        return np.column_stack(sums) / np.bincount(self.labels)[:, None]
+
+    def _predict_memberships(self, points: np.ndarray) -> np.ndarray:
+        """Return the probabilities of the clusters that own a learning sample."""
+        degrees = self._model._predict_proba_soft(points)[:, self._used_labels]
+        degrees = np.maximum(degrees, np.finfo(float).tiny)
+        return degrees / degrees.sum(axis=1, keepdims=True)
