@@ -1,0 +1,264 @@
+"""Which columns a model reads, and how any kind of data becomes their matrix."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+from numbers import Number
+from typing import Any, Self
+
+import numpy as np
+from gemseo.datasets.dataset import Dataset
+from numpy.typing import ArrayLike
+from pandas import DataFrame, MultiIndex
+
+from gemseo_clustering.engine.arrays import Array
+
+Data = Mapping[str, ArrayLike] | DataFrame | ArrayLike
+"""Samples by variable name, in a table, or in an array with one column by component."""
+
+LARGEST = 1e100
+"""The magnitude beyond which sums of squares are at risk of overflowing."""
+
+
+def suggest(name: object, valid_names: Iterable[str]) -> str:
+    """Return a sentence with the nearest valid name if one is near, or all of them."""
+    names = {valid.lower(): valid for valid in valid_names}
+    nearest = get_close_matches(str(name).lower(), names, n=1)
+    if nearest:
+        return f"Did you mean {names[nearest[0]]!r}?"
+    return f"The valid names are: {', '.join(names.values())}."
+
+
+def _column_keys(frame: DataFrame) -> list[tuple[str, str, Any]]:
+    """Return the group, variable and component of each column of a table."""
+    if frame.columns.nlevels == 3:
+        return [(str(group), str(name), i) for group, name, i in frame.columns]
+    return [(Dataset.DEFAULT_GROUP, str(name), 0) for name in frame.columns]
+
+
+def to_dataset(data: Data) -> Dataset:
+    """Return data as a dataset whose variable names are up to date.
+
+    The user's object is not changed, and its numbers are not copied.
+    """
+    if isinstance(data, Dataset) and isinstance(data.columns, MultiIndex):
+        columns = data.columns.remove_unused_levels()
+        if columns.levshape == data.columns.levshape:
+            return data
+        # After a selection, pandas remembers the other names, and GEMSEO trips on them.
+        dataset = data.copy(deep=False)
+        dataset.columns = columns
+        dataset.name = data.name
+        return dataset
+    if isinstance(data, Mapping):
+        data = DataFrame(
+            {
+                (Dataset.DEFAULT_GROUP, name, component): column
+                for name, values in data.items()
+                for component, column in enumerate(np.atleast_2d(np.transpose(values)))
+            }
+        )
+    if not isinstance(data, DataFrame):
+        array = _to_array(data)
+        if array.ndim not in {1, 2}:
+            msg = f"The data must have one row by sample; its shape is {array.shape}."
+            raise ValueError(msg)
+        data = DataFrame(array, copy=False)
+        data.columns = [f"x_{index}" for index in range(data.shape[1])]
+    frame = data.copy(deep=False)
+    frame.columns = MultiIndex.from_tuples(
+        _column_keys(frame), names=Dataset.COLUMN_LEVEL_NAMES
+    )
+    return Dataset(frame)
+
+
+def _to_array(values: Any) -> Array:
+    array = np.asarray(values)
+    # NumPy turns the numbers of a list into text when one item is text.
+    return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+
+
+def to_positions(samples: Sequence[int] | Array | None, n_samples: int) -> Array | None:
+    """Return the positions of the chosen samples, or ``None`` for all of them."""
+    positions = np.array(() if samples is None else samples)
+    if not positions.size:
+        return None
+    if positions.dtype == bool and positions.shape == (n_samples,):
+        return np.flatnonzero(positions)
+    if positions.dtype.kind not in "iu" or positions.ndim != 1:
+        msg = "samples must be a sequence of row positions, or a mask of the rows."
+        raise ValueError(msg)
+    outside = positions[(positions < -n_samples) | (positions >= n_samples)]
+    if outside.size:
+        msg = (
+            f"samples are positions from 0 to {n_samples - 1}, not index labels; "
+            f"got {outside[0]}."
+        )
+        raise ValueError(msg)
+    return positions.astype(int) % n_samples
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns that a model reads, in order."""
+
+    keys: tuple[tuple[str, str, Any], ...]
+    """The group, the variable and the component of each column."""
+
+    @classmethod
+    def select(cls, dataset: DataFrame, names: Sequence[str] = ()) -> Self:
+        """Return the columns of some variables in their order, or all the columns."""
+        every = cls(tuple(_column_keys(dataset)))
+        repeated = [key for key, count in Counter(every.keys).items() if count > 1]
+        if repeated:
+            msg = f"Several columns are named {repeated[0][1]!r}; rename them."
+            raise ValueError(msg)
+        if not names:
+            return every
+        positions = every.positions
+        for name in names:
+            if name not in positions:
+                msg = f"The data has no variable {name!r}. {suggest(name, positions)}"
+                raise ValueError(msg)
+        chosen = dict.fromkeys(names)
+        return cls(tuple(every.keys[i] for name in chosen for i in positions[name]))
+
+    @property
+    def positions(self) -> dict[str, list[int]]:
+        """The positions of the columns of each variable."""
+        positions: dict[str, list[int]] = {}
+        for position, (_, name, _) in enumerate(self.keys):
+            positions.setdefault(name, []).append(position)
+        return positions
+
+    @property
+    def names(self) -> list[str]:
+        """The name of each column, such as ``f`` or ``x[1]``."""
+        sizes = Counter(key[:2] for key in self.keys)
+        groups = Counter(name for _, name in sizes)
+        return [
+            (f"{group}:{name}" if groups[name] > 1 else name)
+            + (f"[{component}]" if sizes[group, name] > 1 else "")
+            for group, name, component in self.keys
+        ]
+
+    def read(self, data: Data, rows: Array | None = None, finite: bool = True) -> Array:
+        """Return data as float64 with one column by key, maybe without a copy.
+
+        Args:
+            data: The samples. A vector, or a vector by variable, is one point.
+            rows: The positions of the samples to read, or ``None`` for all.
+            finite: Whether to refuse NaN and infinities.
+
+        Returns:
+            A matrix, or a vector for one point.
+
+        Raises:
+            ValueError: If a variable is missing, has the wrong size or is not numeric.
+        """
+        if isinstance(data, DataFrame):
+            values = self._from_table(data)
+        elif isinstance(data, Mapping) or hasattr(data, "to_dict"):
+            values = self._from_names(data)
+        else:
+            values = np.atleast_1d(_to_array(data))
+        if values.ndim > 2 or values.shape[-1] != len(self.keys):
+            msg = (
+                f"Expected one row by sample and {len(self.keys)} column(s), "
+                f"{', '.join(self.names)}; got the shape {values.shape}."
+            )
+            raise ValueError(msg)
+        if rows is not None:
+            values = values[rows]
+        numbers, wrong = _to_numbers(values, finite)
+        if wrong is not None:
+            row, column = np.argwhere(np.atleast_2d(wrong))[0]
+            value = np.atleast_2d(values)[row].tolist()[column]
+            row = row if rows is None else rows[row]
+            label = data.index[row] if isinstance(data, DataFrame) else row
+            where = f"{label}" if label == row else f"{label} (position {row})"
+            msg = (
+                f"The variable {self.names[column]!r} is {value!r} in row {where}, "
+                f"where a finite real number below {LARGEST:g} is needed. "
+                "Correct this row, or leave it or the variable out."
+            )
+            raise ValueError(msg)
+        return numbers
+
+    def _from_table(self, frame: DataFrame) -> Array:
+        keys = _column_keys(frame)
+        if tuple(keys) == self.keys:
+            return frame.to_numpy()
+        # A table may have other groups, or name its columns as ``names`` does.
+        found: dict[Any, int] = {}
+        for position, key in enumerate(keys):
+            found |= {key: position, key[1:]: position}
+        if frame.columns.nlevels == 1 and list(frame) == list(range(len(self.keys))):
+            found = {key: position for position, key in enumerate(self.keys)} | found
+        positions = []
+        for key, name in zip(self.keys, self.names, strict=True):
+            matches = [found[k] for k in (key, key[1:], (name, 0)) if k in found]
+            if not matches:
+                msg = f"The data has no column {name!r}, which the model needs."
+                raise ValueError(msg)
+            positions.append(matches[0])
+        return DataFrame(frame).iloc[:, positions].to_numpy()
+
+    def _from_names(self, data: Any) -> Array:
+        if getattr(data, "ndim", None) == 1:  # One row of a table.
+            return self._from_table(data.to_frame().T)[0]
+        parts, order, single = [], [], True
+        for name, positions in self.positions.items():
+            if name not in data:
+                msg = f"The data has no variable {name!r}, which the model needs."
+                raise ValueError(msg)
+            values = np.atleast_1d(_to_array(data[name]))
+            if values.ndim == 1 and len(positions) == 1 and len(values) != 1:
+                values = values[:, None]
+            if values.ndim > 2 or values.shape[-1] != len(positions):
+                msg = (
+                    f"The variable {name!r} must have {len(positions)} component(s); "
+                    f"got the shape {values.shape}."
+                )
+                raise ValueError(msg)
+            single &= values.ndim == 1
+            parts.append(np.atleast_2d(values))
+            order += positions
+        if len({len(part) for part in parts}) > 1:
+            counts = dict(zip(self.positions, map(len, parts), strict=True))
+            msg = f"The variables must have the same number of samples; got {counts}."
+            raise ValueError(msg)
+        matrix = np.hstack(parts)
+        if order != sorted(order):
+            matrix = matrix[:, np.argsort(order)]
+        return matrix[0] if single else matrix
+
+
+def is_moderate(numbers: Array) -> bool:
+    """Return whether all the numbers are finite and no larger than ``LARGEST``."""
+    return not numbers.size or bool(
+        -LARGEST <= numbers.min() <= numbers.max() <= LARGEST
+    )
+
+
+def _to_number(value: Any) -> complex:
+    if value is None:
+        return np.nan
+    # An imaginary part marks what is not a number.
+    return complex(value) if isinstance(value, Number | np.bool_) else 1j  # type: ignore[arg-type]
+
+
+def _to_numbers(values: Array, finite: bool) -> tuple[Array, Array | None]:
+    """Return values as float64 and, if some are unusable, a mask of those."""
+    if values.dtype.kind not in "biufc":
+        if values.dtype.kind != "O":
+            return values, np.ones(values.shape, bool)
+        values = np.vectorize(_to_number, otypes=[complex])(values)
+    numbers = values.real.astype(float, copy=False)
+    wrong = values.imag != 0 if values.dtype.kind == "c" else np.False_
+    if finite and not is_moderate(numbers):
+        wrong = wrong | ~(np.abs(numbers) <= LARGEST)
+    return numbers, wrong if wrong.any() else None

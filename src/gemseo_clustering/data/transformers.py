@@ -1,0 +1,162 @@
+"""GEMSEO's transformers, applied to the columns of a matrix by group or by variable."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from gemseo.mlearning.transformers.base_transformer import BaseTransformer
+from gemseo.mlearning.transformers.pipeline import Pipeline
+from gemseo.mlearning.transformers.scaler.scaler import Scaler
+
+from gemseo_clustering.data.columns import Columns, is_moderate, suggest
+from gemseo_clustering.engine.arrays import Array
+
+
+def check_keys(keys: Mapping[str, object], columns: Columns) -> None:
+    """Refuse transformer keys that name nothing in the columns, or a variable twice."""
+    names = dict.fromkeys(name for key in columns.keys for name in key[:2])
+    for key in keys:
+        if key not in names:
+            msg = (
+                f"The transformer key {key!r} is neither a group nor a variable "
+                f"of the data. {suggest(key, names)}"
+            )
+            raise ValueError(msg)
+    for group, name, _ in columns.keys:
+        if group != name and group in keys and name in keys:
+            msg = (
+                f"The variable {name!r} and its group {group!r} both have "
+                "a transformer; keep one."
+            )
+            raise ValueError(msg)
+
+
+class Stage(NamedTuple):
+    """Some columns and their transformer."""
+
+    key: str
+    transformer: BaseTransformer | None
+    sources: list[int]
+    """The positions of the columns in the user's data."""
+
+    targets: list[int]
+    """The positions of the transformed columns."""
+
+
+@dataclass(frozen=True)
+class Transformation:
+    """The map from the user's units to the space in which a model works."""
+
+    stages: tuple[Stage, ...] = ()
+    """The stages, which share the columns out; none for the identity."""
+
+    @classmethod
+    def fit(
+        cls,
+        transformers: Mapping[str, BaseTransformer],
+        columns: Columns,
+        matrix: Array,
+        refit: bool = True,
+    ) -> Self:
+        """Return the transformation by copies of the transformers.
+
+        Args:
+            transformers: The transformers by group or variable, which are not changed.
+            columns: The columns of the matrix.
+            matrix: The learning data.
+            refit: Whether to fit the copies, rather than use them as they are.
+        """
+        owners: dict[str, list[int]] = {}
+        for position, (group, name, _) in enumerate(columns.keys):
+            key = name if name in transformers else group
+            owners.setdefault(key if key in transformers else "", []).append(position)
+        if not any(owners):
+            return cls()
+        stages, width = [], 0
+        for key, sources in owners.items():
+            transformer = deepcopy(transformers[key]) if key else None
+            if transformer is not None and refit:
+                _fit(transformer, matrix[:, sources])
+            size = _output_size(key, transformer, matrix[:1, sources])
+            stages.append(
+                Stage(key, transformer, sources, [*range(width, width + size)])
+            )
+            width += size
+        if all(len(stage.sources) == len(stage.targets) for stage in stages):
+            stages = [stage._replace(targets=stage.sources) for stage in stages]
+        return cls(tuple(stages))
+
+    @property
+    def transformers(self) -> dict[str, BaseTransformer]:
+        """The fitted transformers, by group or variable."""
+        return {key: fitted for key, fitted, *_ in self.stages if fitted is not None}
+
+    def apply(self, matrix: Array) -> Array:
+        """Return a matrix of the user's data in the model's space."""
+        if not self.stages:
+            return matrix
+        width = sum(len(stage.targets) for stage in self.stages)
+        result = np.empty((len(matrix), width))
+        # GEMSEO's transformers make several copies of what they are given.
+        for start in range(0, len(matrix), 8192):
+            rows = slice(start, start + 8192)
+            for key, transformer, sources, targets in self.stages:
+                part = matrix[rows, sources]
+                if transformer is not None:
+                    part = transformer.transform(part)
+                    if not is_moderate(part):
+                        msg = f"The transformer of {key!r} overflows or gives NaN."
+                        raise ValueError(msg)
+                result[rows, targets] = part
+        return result
+
+    def invert(self, matrix: Array) -> Array:
+        """Return a matrix of the model's space in the user's units."""
+        if not self.stages:
+            return matrix.copy()
+        width = sum(len(stage.sources) for stage in self.stages)
+        result = np.empty((len(matrix), width))
+        for _, transformer, sources, targets in self.stages:
+            part = matrix[:, targets]
+            if transformer is not None:
+                part = transformer.inverse_transform(part)
+            result[:, sources] = part
+        return result
+
+
+def _output_size(key: str, transformer: BaseTransformer | None, row: Array) -> int:
+    if transformer is None:
+        return row.shape[1]
+    try:
+        return transformer.transform(row).shape[1]
+    except (AttributeError, ValueError) as error:
+        msg = (
+            f"The transformer of {key!r} cannot transform these {row.shape[1]} "
+            f"column(s); if it is not fitted to them, use fit_transformers=True: {error}"
+        )
+        raise ValueError(msg) from error
+
+
+def _fit(transformer: BaseTransformer, matrix: Array) -> None:
+    """Fit a transformer, and mend what GEMSEO's own fit leaves wrong."""
+    # GEMSEO's scalers divide by zero in a branch that they then discard.
+    with np.errstate(all="ignore"):
+        transformer.fit(matrix)
+    if isinstance(transformer, Pipeline):
+        # GEMSEO fits each step on the input of the pipeline, not on the step's own.
+        for step in transformer.transformers:
+            _fit(step, matrix)
+            matrix = step.transform(matrix)
+    elif isinstance(transformer, Scaler) and type(transformer) is not Scaler:
+        # The spread of a constant is rounding error, which must not be magnified.
+        low, high = matrix.min(axis=0), matrix.max(axis=0)
+        constant = high - low <= 4 * np.spacing(np.abs(low))
+        coefficient = 1 / np.where(np.abs(low) > 1e-100, np.abs(low), 1)
+        transformer.offset = np.where(constant, -low * coefficient, transformer.offset)
+        transformer.coefficient = np.where(
+            constant, coefficient, transformer.coefficient
+        )

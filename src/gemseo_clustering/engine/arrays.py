@@ -1,0 +1,92 @@
+"""The array types, and the layout in which the engine holds samples."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+"""A NumPy array or, in a formula that takes a namespace, an array of that namespace."""
+
+Namespace = Any
+"""``numpy`` or ``jax.numpy``."""
+
+
+def lift(points: Array, origin: Array, out: Array | None = None) -> Array:
+    """Lay points out in columns, above a row of ones and a row of squared norms.
+
+    One matrix product with this layout gives all the Euclidean distances, and another
+    gives all the sums that move the centroids.
+
+    Args:
+        points: The points, shaped ``(..., samples, variables)``.
+        origin: The point to subtract.
+        out: Where to write the result.
+
+    Returns:
+        The lifted points, shaped ``(..., variables + 2, samples)``.
+    """
+    if out is None:
+        out = np.empty((*points.shape[:-2], len(origin) + 2, points.shape[-2]))
+    centered = out[..., :-2, :]
+    np.subtract(points.swapaxes(-1, -2), origin[:, None], out=centered)
+    out[..., -2, :] = 1
+    np.einsum("...ij,...ij->...j", centered, centered, out=out[..., -1, :])
+    return out
+
+
+class Sums(NamedTuple):
+    """All that a pass over the data keeps of it, w being the rule's weights."""
+
+    points: Array
+    """Σ w x, by cluster."""
+
+    mass: Array
+    """Σ w, by cluster."""
+
+    inertia: Array
+    """Σ w d², by cluster."""
+
+    scatter: Array
+    """Σ w (x - v)(x - v)ᵀ by cluster, or 0 if the distance has no use for it."""
+
+    penalty: Array
+    """The part of the objective that is not inertia."""
+
+    @property
+    def objective(self) -> float:
+        """The value of the objective."""
+        return float(self.inertia.sum() + self.penalty)
+
+
+class Component:
+    """A frozen part of a partition, whose array fields have one row by cluster.
+
+    What a component learns beside the centroids is its state: a vector of lengths,
+    which the solver moves together with them.
+    """
+
+    @property
+    def state(self) -> Array:
+        """What the component has learnt."""
+        return np.empty(0)
+
+    def next_state(self, sums: Sums) -> Array:
+        """Return the state that the sums of a sweep call for."""
+        return self.state
+
+    def with_state(self, state: Array) -> Self:
+        """Return the component in another state."""
+        return self
+
+    def take(self, clusters: Array) -> Self:
+        """Return the component for some clusters only."""
+        rows = {
+            name: value[clusters]
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray)
+        }
+        return replace(self, **rows)  # type: ignore[type-var]

@@ -1,0 +1,232 @@
+"""From lifted points and centroids to squared distances, ``(clusters, samples)``."""
+
+from __future__ import annotations
+
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums
+
+
+def _offsets(lifted: Array, centroids: Array) -> Array:
+    return lifted[None, :-2] - centroids[:, :, None]
+
+
+@dataclass(frozen=True)
+class Distance(Component, ABC):
+    """A measure of how far samples are from centroids."""
+
+    SHIFT_INVARIANT: ClassVar[bool] = True
+    """Whether the data may be centered first."""
+
+    @abstractmethod
+    def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        """Return the squared distances."""
+
+    def precise(self, lifted: Array, centroids: Array) -> Array:
+        """Return the squared distances, with no shortcut that could change a label."""
+        return self.squared(np, lifted, centroids)
+
+    def moments(
+        self,
+        xp: Namespace,
+        lifted: Array,
+        centroids: Array,
+        squared_distances: Array,
+        weights: Array,
+    ) -> tuple[Array, Array, Array, Array]:
+        """Return the points, mass, inertia and scatter of :class:`.Sums`."""
+        sums = weights @ lifted.T
+        inertia = self._inertia(xp, sums, centroids, squared_distances, weights)
+        scatter = self._scatter(xp, lifted, centroids, weights)
+        return sums[:, :-2], sums[:, -2], inertia, scatter
+
+    def _inertia(
+        self,
+        xp: Namespace,
+        sums: Array,
+        centroids: Array,
+        squared_distances: Array,
+        weights: Array,
+    ) -> Array:
+        return (weights * squared_distances).sum(axis=1)
+
+    def _scatter(
+        self, xp: Namespace, lifted: Array, centroids: Array, weights: Array
+    ) -> Array:
+        return xp.zeros((), lifted.dtype)
+
+
+@dataclass(frozen=True)
+class ExactEuclidean(Distance):
+    """The Euclidean distance, from differences."""
+
+    def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        return (_offsets(lifted, centroids) ** 2).sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Euclidean(Distance):
+    """The Euclidean distance as a matrix product, accurate to about eps |x|²."""
+
+    @staticmethod
+    def _coefficients(xp: Namespace, centroids: Array) -> Array:
+        norms = (centroids**2).sum(axis=1, keepdims=True)
+        return xp.concatenate([-2 * centroids, norms, xp.ones_like(norms)], axis=1)
+
+    def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        return xp.abs(self._coefficients(xp, centroids) @ lifted)
+
+    def precise(self, lifted: Array, centroids: Array) -> Array:
+        if lifted.shape[1] == 1:
+            return ExactEuclidean().squared(np, lifted, centroids)
+        squared = self.squared(np, lifted, centroids)
+        nearest, norms = squared.min(axis=0), lifted[-1]
+        # Redo the samples that are almost on a centroid, or almost between two.
+        doubtful = nearest < 1e-5 * norms
+        rivals = squared <= nearest + 1e-12 * (nearest + norms)
+        if np.count_nonzero(rivals) > len(nearest):
+            doubtful |= rivals.sum(axis=0) > 1
+        redo = np.flatnonzero(doubtful)
+        squared[:, redo] = ExactEuclidean().squared(np, lifted[:, redo], centroids)
+        return squared
+
+    def _inertia(
+        self,
+        xp: Namespace,
+        sums: Array,
+        centroids: Array,
+        squared_distances: Array,
+        weights: Array,
+    ) -> Array:
+        return (self._coefficients(xp, centroids) * sums).sum(axis=1)
+
+
+@dataclass(frozen=True)
+class Manhattan(Distance):
+    """The sum of absolute differences."""
+
+    def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        return xp.abs(_offsets(lifted, centroids)).sum(axis=1) ** 2
+
+
+@dataclass(frozen=True)
+class Cosine(Distance):
+    """The chord between two directions: d² = 2 (1 - cos)."""
+
+    SHIFT_INVARIANT: ClassVar[bool] = False
+
+    def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        tiny = np.finfo(lifted.dtype).tiny
+        norms = (centroids**2).sum(axis=1, keepdims=True)
+        return ExactEuclidean().squared(
+            xp,
+            lifted / xp.sqrt(xp.maximum(lifted[-1], tiny)),
+            centroids / xp.sqrt(xp.maximum(norms, tiny)),
+        )
+
+
+@dataclass(frozen=True)
+class Custom(Distance):
+    """A user's function, called on NumPy arrays."""
+
+    function: Callable[[Array, Array], Array]
+
+    SHIFT_INVARIANT: ClassVar[bool] = False
+
+    def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        points = lifted[:-2].T.copy()
+        with _double_precision_if_jax():
+            squared = np.asarray(self.function(points, centroids.copy()), lifted.dtype)
+        shape = (len(points), len(centroids))
+        if squared.shape != shape:
+            msg = (
+                f"The distance function must return one row by point and one column "
+                f"by centroid, {shape}; it returned the shape {squared.shape}."
+            )
+            raise ValueError(msg)
+        # A function that expands the square returns small negative values for zero.
+        if not np.isfinite(squared).all() or squared.min() < -1e-6 * lifted[-1].max():
+            msg = "The distance function must return finite, non-negative values."
+            raise ValueError(msg)
+        return np.abs(squared.T, order="C")
+
+
+def _double_precision_if_jax() -> AbstractContextManager[object]:
+    """Keep a function written with ``jax.numpy`` from rounding to float32."""
+    if "jax" not in sys.modules:
+        return nullcontext()
+    from gemseo_clustering.engine.jax_sweep import double_precision
+
+    return double_precision()
+
+
+@dataclass(frozen=True)
+class Mahalanobis(Distance):
+    """Gustafson and Kessel's distance: each cluster has its own shape, of volume 1."""
+
+    shapes: Array
+    """The covariance of each cluster in units of ``scales``, with a trace of 1."""
+
+    scales: Array
+    """The spread of each variable, or 0 for a constant one; one row by cluster."""
+
+    whiteners: Array
+    """The matrices that make the clusters round."""
+
+    @classmethod
+    def from_shapes(cls, shapes: Array, scales: Array) -> Self:
+        """Return the distance under which clusters of these shapes are round."""
+        whiteners = np.zeros_like(shapes)
+        varying = np.flatnonzero(scales[0])
+        if varying.size:
+            variances, axes = np.linalg.eigh(shapes[:, varying][:, :, varying])
+            # The floor gives a flat cluster a thickness.
+            widths = np.sqrt(np.maximum(variances, 1e-10))
+            units = scales[:, varying]
+            mean_widths = np.exp(np.log(widths * units).mean(axis=1, keepdims=True))
+            stretched = axes * (mean_widths / widths)[:, None] / units[:, :, None]
+            whiteners[:, : varying.size, varying] = stretched.swapaxes(1, 2)
+        return cls(shapes, scales, whiteners)
+
+    def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        return ((self.whiteners @ _offsets(lifted, centroids)) ** 2).sum(axis=1)
+
+    def _scatter(
+        self, xp: Namespace, lifted: Array, centroids: Array, weights: Array
+    ) -> Array:
+        offsets = _offsets(lifted, centroids)
+        return (offsets * weights[:, None]) @ offsets.swapaxes(1, 2)
+
+    @property
+    def _length(self) -> float:
+        return float(self.scales.max()) or 1.0
+
+    @property
+    def state(self) -> Array:
+        return self.shapes.ravel() * self._length
+
+    def next_state(self, sums: Sums) -> Array:
+        units = np.where(self.scales > 0, self.scales, np.inf)
+        scatter = sums.scatter / units[:, :, None] / units[:, None]
+        traces = np.trace(scatter, axis1=1, axis2=2)[:, None, None]
+        shapes = np.divide(scatter, traces, out=self.shapes.copy(), where=traces > 0)
+        return shapes.ravel() * self._length
+
+    def with_state(self, state: Array) -> Self:
+        shapes = state.reshape(self.shapes.shape) / self._length
+        return self.from_shapes(shapes, self.scales)
+
+
+def create_distance(distance: str | Callable[[Array, Array], Array]) -> Distance:
+    """Return the distance for a name, or for a function of points and centroids."""
+    if callable(distance):
+        return Custom(distance)
+    named = {"euclidean": Euclidean(), "manhattan": Manhattan(), "cosine": Cosine()}
+    return named[distance]

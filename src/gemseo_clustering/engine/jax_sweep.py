@@ -1,0 +1,146 @@
+"""The sweep compiled by JAX, on all the local devices. Only this module imports JAX."""
+
+from __future__ import annotations
+
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple
+
+import jax
+import jax.experimental
+import jax.numpy as jnp
+import numpy as np
+from jax.experimental.multihost_utils import process_allgather
+
+from gemseo_clustering.engine import distances, rules
+from gemseo_clustering.engine.arrays import Array, Component, Sums, lift
+from gemseo_clustering.engine.sweep import Shard, add_sums, sum_block
+from gemseo_clustering.engine.threads import count_cores, map_on_threads, split
+
+
+def double_precision() -> AbstractContextManager[object]:
+    """Let JAX compute in float64, in this thread only."""
+    home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental
+    return home.enable_x64(True)
+
+
+def gather_from_processes(array: Array) -> Array:
+    """Stack the arrays of all the processes of ``jax.distributed``."""
+    with double_precision():
+        return np.asarray(process_allgather(array)).reshape(-1, *array.shape)
+
+
+def process_index() -> int:
+    """Return the rank of this process in ``jax.distributed``."""
+    return jax.process_index()
+
+
+def _register(kind: type[Component]) -> None:
+    """Make the numbers of a component arguments of the compiled code, not constants."""
+
+    def flatten(component: Component) -> tuple[list[Any], tuple[Any, ...]]:
+        fields = vars(component)
+        constants = {
+            name: value
+            for name, value in fields.items()
+            if isinstance(value, bool) or ("fuzzifier" in name and rules.is_two(value))
+        }
+        names = tuple(name for name in fields if name not in constants)
+        return [fields[name] for name in names], (names, tuple(constants.items()))
+
+    def unflatten(layout: tuple[Any, ...], values: Any) -> Component:
+        names, constants = layout
+        return kind(**dict(zip(names, values, strict=True)), **dict(constants))
+
+    jax.tree_util.register_pytree_node(kind, flatten, unflatten)
+    for subclass in kind.__subclasses__():
+        _register(subclass)
+
+
+_register(rules.Rule)
+_register(distances.Distance)
+
+
+class _Chunk(NamedTuple):
+    """Blocks on a device. Their shape is fixed, so that any count compiles once."""
+
+    lifted: Any
+    weights: Any
+    n_blocks: Any
+    """How many of the blocks are in use."""
+
+
+@jax.jit
+def _sum_chunk(
+    chunk: _Chunk, centroids: Array, rule: rules.Rule, distance: distances.Distance
+) -> Sums:
+    def sum_one(index: int) -> Sums:
+        block = chunk.lifted[index], chunk.weights[index]
+        return sum_block(jnp, *block, centroids, rule, distance)
+
+    def add_one(index: int, total: Sums) -> Sums:
+        return jax.tree.map(jnp.add, total, sum_one(index))
+
+    # By default a GPU multiplies float32 matrices with 10 bits of mantissa.
+    with jax.default_matmul_precision("highest"):
+        zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(sum_one, 0))
+        return jax.lax.fori_loop(0, chunk.n_blocks, add_one, zeros)
+
+
+def _aligned_empty(shape: tuple[int, ...], dtype: str) -> Array:
+    """Allocate an array that JAX can use on a CPU without copying it."""
+    n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    buffer = np.empty(n_bytes + 64, np.uint8)
+    start = -buffer.ctypes.data % 64
+    return buffer[start : start + n_bytes].view(dtype).reshape(shape)
+
+
+class JaxSweep:
+    """The sweep over chunks of the data, dealt out among devices and threads."""
+
+    def __init__(
+        self, shard: Shard, origin: Array, n_clusters: int, dtype: str = "float64"
+    ) -> None:
+        n_samples, n_variables = shard.points.shape
+        devices = jax.local_devices()
+        self._dtype = dtype
+        if devices[0].platform == "cpu":
+            # A block stays in a core's cache, and a chunk outweighs its dispatch.
+            self._n_threads = max(len(devices), count_cores())
+            block_size, n_blocks = 1024, max(1024 // (n_variables + 6), 1)
+        else:
+            # An accelerator needs large blocks to be busy.
+            self._n_threads = len(devices)
+            block_size, n_blocks = 2**24 // max(n_variables + n_clusters, 64), 4
+
+        def load(task: tuple[int, slice]) -> _Chunk:
+            index, rows = task
+            lifted = _aligned_empty((n_blocks, n_variables + 2, block_size), dtype)
+            weights = _aligned_empty((n_blocks, block_size), dtype)
+            points = shard.points[rows]
+            n_full, n_left = divmod(len(points), block_size)
+            full = points[: n_full * block_size].reshape(-1, block_size, n_variables)
+            lift(full, origin, out=lifted[:n_full])
+            if n_left:
+                lifted[n_full] = weights[n_full] = 0
+                lift(points[-n_left:], origin, out=lifted[n_full, :, :n_left])
+            weights.ravel()[: len(points)] = shard.weights_of(rows)
+            chunk = _Chunk(lifted, weights, np.int32(n_full + bool(n_left)))
+            with double_precision():
+                return jax.device_put(chunk, devices[index % len(devices)])
+
+        pieces = split(n_samples, n_blocks * block_size, self._n_threads)
+        self._chunks = map_on_threads(load, list(enumerate(pieces)))
+
+    def __call__(
+        self, centroids: Array, rule: rules.Rule, distance: distances.Distance
+    ) -> Sums:
+        """Return the sums over all the samples, for centered centroids."""
+        model = jax.tree.map(
+            lambda value: np.asarray(value, self._dtype), (centroids, rule, distance)
+        )
+
+        def sum_chunk(chunk: _Chunk) -> Sums:
+            with double_precision():
+                return Sums(*map(np.asarray, _sum_chunk(chunk, *model)))
+
+        return add_sums(map_on_threads(sum_chunk, self._chunks, self._n_threads))

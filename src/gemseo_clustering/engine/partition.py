@@ -1,0 +1,130 @@
+"""A fitted partition, in NumPy arrays, and its predictions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from gemseo_clustering.engine import rules
+from gemseo_clustering.engine.arrays import Array, Component, lift
+from gemseo_clustering.engine.distances import Distance
+from gemseo_clustering.engine.sweep import block_size
+from gemseo_clustering.engine.threads import count_cores, map_on_threads, split
+
+
+@dataclass(frozen=True)
+class Leash(Component):
+    """A ball around each starting centroid, which the centroid may not leave."""
+
+    anchors: Array
+    radii: Array
+
+    @classmethod
+    def around(cls, anchors: Array, max_drift: float | None) -> Self | None:
+        """Return balls whose radii are a fraction of the gap to the nearest anchor."""
+        if max_drift is None or len(anchors) == 1:
+            return None
+        gaps = np.array([np.linalg.norm(anchors - row, axis=1) for row in anchors])
+        np.fill_diagonal(gaps, np.inf)
+        return cls(anchors, max_drift * gaps.min(axis=1))
+
+    def restrain(self, centroids: Array) -> Array:
+        """Return the nearest centroids within the balls."""
+        moves = centroids - self.anchors
+        lengths = np.linalg.norm(moves, axis=1)
+        kept = np.ones_like(lengths)
+        np.divide(self.radii, lengths, out=kept, where=lengths > self.radii)
+        return self.anchors + moves * kept[:, None]
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Centroids, and what turns the distances to them into degrees.
+
+    The methods take points shaped ``(samples, variables)`` and return one row by point.
+    """
+
+    centroids: Array
+
+    origin: Array
+    """The point that is subtracted first, so that large offsets cost no accuracy."""
+
+    rule: rules.Rule
+    distance: Distance
+    leash: Leash | None = None
+
+    outlier_limit: float = np.inf
+    """The :meth:`remoteness` above which a point is an outlier."""
+
+    @property
+    def fuzzifier(self) -> float:
+        """The exponent m."""
+        return self.rule.fuzzifier
+
+    def take(self, clusters: Array) -> Self:
+        """Return the partition with some clusters only."""
+        return replace(
+            self,
+            centroids=self.centroids[clusters],
+            rule=self.rule.take(clusters),
+            distance=self.distance.take(clusters),
+            leash=self.leash and self.leash.take(clusters),
+        )
+
+    def squared_distances(self, points: Array) -> Array:
+        """Return the squared distances to the centroids."""
+        return self._map(points, lambda squared: squared)
+
+    def labels(self, points: Array) -> Array:
+        """Return the index of the nearest centroid."""
+        return self._map(points, lambda squared: squared.argmin(axis=0))
+
+    def memberships(self, points: Array) -> Array:
+        """Return the fuzzy memberships."""
+        return self._map(
+            points, lambda squared: rules.memberships(np, squared, self.fuzzifier)
+        )
+
+    def typicalities(self, points: Array) -> Array:
+        """Return the typicalities, under a possibilistic rule."""
+        rule = self.rule
+        if not isinstance(rule, rules.Possibilistic):
+            msg = "Only a possibilistic partition has typicalities."
+            raise TypeError(msg)
+        return self._map(points, lambda squared: rule.typicalities(np, squared))
+
+    def remoteness(self, points: Array) -> Array:
+        """Return the least distance to a cluster, in units of √gamma if it has one."""
+        gamma = np.maximum(getattr(self.rule, "gamma", 1.0), np.finfo(float).tiny)
+        widths = np.sqrt(gamma).reshape(-1, 1)
+        return self._map(points, lambda squared: (squared**0.5 / widths).min(axis=0))
+
+    def outliers(self, points: Array) -> Array:
+        """Return whether each point is far from every cluster."""
+        return self.remoteness(points) > self.outlier_limit
+
+    def _map(self, points: Array, function: Callable[[Array], Array]) -> Array:
+        """Apply a function to the squared distances, block by block."""
+        centroids = self.centroids - self.origin
+
+        def evaluate(block: Array) -> Array:
+            return function(
+                self.distance.precise(lift(block, self.origin), centroids)
+            ).T
+
+        if len(points) == 1:
+            return evaluate(points)
+        template = evaluate(self.centroids[:1])
+        result = np.empty((len(points), *template.shape[1:]), template.dtype)
+        size = block_size(points.shape[1], len(centroids))
+
+        def fill(piece: slice) -> None:
+            for rows in split(piece.stop - piece.start, size):
+                result[piece][rows] = evaluate(points[piece][rows])
+
+        n_threads = count_cores() if len(points) > 8 * size else 1
+        map_on_threads(fill, split(len(points), 32 * size, n_threads))
+        return result
