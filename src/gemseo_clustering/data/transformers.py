@@ -61,6 +61,7 @@ class Transformation:
         columns: Columns,
         matrix: Array,
         refit: bool = True,
+        outputs: Array | None = None,
     ) -> Self:
         """Return the transformation by copies of the transformers.
 
@@ -69,6 +70,7 @@ class Transformation:
             columns: The columns of the matrix.
             matrix: The learning data.
             refit: Whether to fit the copies, rather than use them as they are.
+            outputs: What a transformer such as PLS needs beside the learning data.
         """
         owners: dict[str, list[int]] = {}
         for position, (group, name, _) in enumerate(columns.keys):
@@ -80,7 +82,7 @@ class Transformation:
         for key, sources in owners.items():
             transformer = deepcopy(transformers[key]) if key else None
             if transformer is not None and refit:
-                _fit(transformer, matrix[:, sources])
+                _fit(transformer, matrix[:, sources], outputs)
             size = _output_size(key, transformer, matrix[:1, sources])
             stages.append(
                 Stage(key, transformer, sources, [*range(width, width + size)])
@@ -141,15 +143,15 @@ def _output_size(key: str, transformer: BaseTransformer | None, row: Array) -> i
         raise ValueError(msg) from error
 
 
-def _fit(transformer: BaseTransformer, matrix: Array) -> None:
+def _fit(transformer: BaseTransformer, matrix: Array, outputs: Array | None) -> None:
     """Fit a transformer, and mend what GEMSEO's own fit leaves wrong."""
     # GEMSEO's scalers divide by zero in a branch that they then discard.
     with np.errstate(all="ignore"):
-        transformer.fit(matrix)
+        transformer.fit(matrix, *([outputs] if transformer.CROSSED else []))
     if isinstance(transformer, Pipeline):
         # GEMSEO fits each step on the input of the pipeline, not on the step's own.
         for step in transformer.transformers:
-            _fit(step, matrix)
+            _fit(step, matrix, outputs)
             matrix = step.transform(matrix)
     elif isinstance(transformer, Scaler) and type(transformer) is not Scaler:
         # The spread of a constant is rounding error, which must not be magnified.
