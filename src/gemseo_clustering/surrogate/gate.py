@@ -1,0 +1,93 @@
+"""The gate: a softmax of polynomials, and its fit as a classifier of the regimes."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.surrogate.blend import get_contrasts
+from gemseo_clustering.surrogate.polynomials import multiply_rows
+from gemseo_clustering.surrogate.ridge import invert_root, measure_freedom
+
+_MAX_NEWTON_STEPS = 12
+
+_MIN_SCORE = -60.0
+"""Lower scores give weights that change nothing but are slow to compute with."""
+
+
+def softmax(scores: Array) -> Array:
+    """Turn rows of scores into weights that sum to 1."""
+    shifted = scores - scores.max(axis=1, keepdims=True)
+    weights = np.exp(np.maximum(shifted, _MIN_SCORE))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+class Classifier(NamedTuple):
+    """A fitted multinomial logistic regression."""
+
+    coefficients: Array
+    """The differences between the classes' polynomials, shaped (classes - 1, terms)."""
+
+    freedom: Array
+    """The share of each coefficient that the data determine."""
+
+    guesses: Array
+    """The probabilities of each sample in the fit that leaves it out."""
+
+
+def fit_classifier(
+    terms: Array, targets: Array, penalties: Array, start: Array
+) -> Classifier:
+    """Fit a penalised multinomial logistic regression by Newton's method.
+
+    Args:
+        terms: The monomials, shaped (samples, terms).
+        targets: The weight of each sample in each class, shaped (samples, classes).
+        penalties: The ridge penalty of each monomial.
+        start: The first coefficients.
+    """
+    size, n_terms = start.shape
+    contrasts = get_contrasts(size + 1)[1:]
+    products = multiply_rows(contrasts.T, contrasts.T)
+    weights = targets.sum(axis=1, keepdims=True)
+    diagonal = np.tile(penalties, size)
+
+    def evaluate(coefficients: Array) -> tuple[Array, float]:
+        shares = softmax(terms @ coefficients.T @ contrasts)
+        penalty = (penalties * coefficients**2).sum() / 2
+        return shares, penalty - (targets * np.log(shares)).sum()
+
+    coefficients = start
+    shares, loss = evaluate(coefficients)
+    for _ in range(_MAX_NEWTON_STEPS):
+        means = shares @ contrasts.T
+        curvatures = weights * (shares @ products - multiply_rows(means, means))
+        blocks = terms.T @ multiply_rows(curvatures, terms)
+        hessian = blocks.reshape(n_terms, size, -1).swapaxes(0, 1)
+        root = invert_root(hessian.reshape(start.size, -1), diagonal)
+        errors = (targets - weights * shares) @ contrasts.T
+        whitened = root @ (errors.T @ terms - penalties * coefficients).ravel()
+        if whitened @ whitened < 0.01 * loss:
+            break
+        step = (root.T @ whitened).reshape(start.shape)
+        for length in 0.5 ** np.arange(20):
+            shares, new_loss = evaluate(coefficients + length * step)
+            if new_loss < loss:
+                break
+        coefficients, loss = coefficients + length * step, new_loss
+
+    # One Newton step without a sample stands in for the fit without it.
+    covariance = (root.T @ root).reshape(size, n_terms, -1)
+    spreads = (terms @ covariance).reshape(size, -1, size, n_terms)
+    spreads = np.einsum("anbt,nt->nab", spreads, terms)
+    shifts = np.linalg.solve(
+        (1 + 1e-9) * np.eye(size) - spreads @ curvatures.reshape(-1, size, size),
+        spreads @ errors[:, :, None],
+    )
+    return Classifier(
+        coefficients,
+        measure_freedom(root, diagonal).reshape(start.shape),
+        softmax((terms @ coefficients.T - shifts[:, :, 0]) @ contrasts),
+    )
