@@ -1,1 +1,42 @@
 """Possibilistic and fuzzy clustering for GEMSEO."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from gemseo.mlearning.clustering.algos.base_clusterer_settings import (
+        BaseClustererSettings,
+    )
+
+    from gemseo_clustering.data.columns import Data
+
+
+def create_clustering(
+    name: str | BaseClustererSettings, data: Data, **settings: Any
+) -> Any:
+    """Create an untrained clusterer.
+
+    Args:
+        name: The name of a clusterer, such as ``"PCM"``, or its settings.
+            ``"KMeans"`` stands for ``"SklearnKMeans"``.
+        data: A GEMSEO dataset, a DataFrame, a dictionary of arrays, or an array with
+            one row by sample.
+        **settings: The settings, which override those of a settings object.
+
+    Raises:
+        ValueError: If the name or a setting is not valid.
+    """
+    # GEMSEO imports this package while it is itself half loaded.
+    from gemseo.mlearning.clustering.algos.factory import ClustererFactory
+
+    from gemseo_clustering.data.columns import suggest, to_dataset
+
+    if not isinstance(name, str):
+        name, settings = name._TARGET_CLASS_NAME, dict(name) | settings
+    name = "SklearnKMeans" if name == "KMeans" else name
+    factory = ClustererFactory()
+    if not factory.is_available(name):
+        msg = f"There is no clusterer {name!r}. {suggest(name, factory.class_names)}"
+        raise ValueError(msg)
+    return factory.create(name, to_dataset(data), **settings)

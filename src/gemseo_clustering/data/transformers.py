@@ -138,7 +138,7 @@ def _output_size(key: str, transformer: BaseTransformer | None, row: Array) -> i
     except (AttributeError, ValueError) as error:
         msg = (
             f"The transformer of {key!r} cannot transform these {row.shape[1]} "
-            f"column(s); if it is not fitted to them, use fit_transformers=True: {error}"
+            f"column(s); to fit it to them, use fit_transformers=True: {error}"
         )
         raise ValueError(msg) from error
 

@@ -181,6 +181,14 @@ class Mahalanobis(Distance):
     """The matrices that make the clusters round."""
 
     @classmethod
+    def round(cls, scales: Array, n_clusters: int) -> Self:
+        """Return the Euclidean distance between the scaled variables, as a start."""
+        shape = np.diag(np.where(scales > 0, 1 / max(np.count_nonzero(scales), 1), 0))
+        return cls.from_shapes(
+            np.tile(shape, (n_clusters, 1, 1)), np.tile(scales, (n_clusters, 1))
+        )
+
+    @classmethod
     def from_shapes(cls, shapes: Array, scales: Array) -> Self:
         """Return the distance under which clusters of these shapes are round."""
         whiteners = np.zeros_like(shapes)

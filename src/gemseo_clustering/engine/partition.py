@@ -47,7 +47,8 @@ class Partition:
     The methods take points shaped ``(samples, variables)`` and return one row by point.
     """
 
-    centroids: Array
+    centered: Array
+    """The centroids, relative to the origin."""
 
     origin: Array
     """The point that is subtracted first, so that large offsets cost no accuracy."""
@@ -60,6 +61,11 @@ class Partition:
     """The :meth:`remoteness` above which a point is an outlier."""
 
     @property
+    def centroids(self) -> Array:
+        """The centroids."""
+        return self.centered + self.origin
+
+    @property
     def fuzzifier(self) -> float:
         """The exponent m."""
         return self.rule.fuzzifier
@@ -68,7 +74,7 @@ class Partition:
         """Return the partition with some clusters only."""
         return replace(
             self,
-            centroids=self.centroids[clusters],
+            centered=self.centered[clusters],
             rule=self.rule.take(clusters),
             distance=self.distance.take(clusters),
             leash=self.leash and self.leash.take(clusters),
@@ -108,6 +114,7 @@ class Partition:
 
     def _map(self, points: Array, function: Callable[[Array], Array]) -> Array:
         """Apply a function to the squared distances, block by block."""
+        # Rounded as a point would be, so that a centroid is at distance 0 from itself.
         centroids = self.centroids - self.origin
 
         def evaluate(block: Array) -> Array:

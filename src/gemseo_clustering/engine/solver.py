@@ -57,7 +57,7 @@ def solve(
     start: Array,
     stopping: Stopping,
     project: Callable[[Array], Array] = lambda state: state,
-    on_iteration: Callable[[int, Array, float], None] | None = None,
+    on_iteration: Callable[[int, Array, float], object] = lambda *_: None,
 ) -> Solution:
     """Iterate a step to its fixed point, with Anderson's acceleration.
 
@@ -69,13 +69,15 @@ def solve(
         start: The first state, of any shape.
         stopping: When to stop.
         project: What brings an extrapolated state back among the feasible ones.
-        on_iteration: What to tell of each iteration's number, state and objective.
+        on_iteration: What to tell of each iteration's number, state and objective,
+            the start being number 0.
     """
 
     def evaluate(state: Array) -> _Iterate:
         return _Iterate(state, *step(state))
 
     current = evaluate(start)
+    on_iteration(0, current.state, current.objective)
     best = None
     recent = deque([current], maxlen=_MEMORY + 1)
     history: list[float] = []
@@ -97,8 +99,7 @@ def solve(
             stalled += 1
         tolerance = stopping.epsilon + stopping.rounding * np.abs(current.state)
         converged = bool((np.abs(current.successor - current.state) <= tolerance).all())
-        if on_iteration is not None:
-            on_iteration(len(history), current.state, current.objective)
+        on_iteration(len(history), current.state, current.objective)
     kept = best if stopping.restore_best and best is not None else current
     return Solution(kept.state, kept.objective, converged, history)
 

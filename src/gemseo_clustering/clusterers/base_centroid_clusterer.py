@@ -1,0 +1,245 @@
+"""What all the clusterers share: one path from the user's data to a partition."""
+
+from __future__ import annotations
+
+import logging
+from abc import abstractmethod
+from collections.abc import Sequence
+from copy import copy
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
+    BasePredictiveClusterer,
+)
+
+from gemseo_clustering.clusterers.base_centroid_clusterer_settings import (
+    BaseCentroidClusterer_Settings,
+)
+from gemseo_clustering.data.columns import Columns, Data, to_positions
+from gemseo_clustering.data.learning_set import LearningSet
+from gemseo_clustering.data.transformers import Transformation, check_keys
+from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.counting import Count
+from gemseo_clustering.engine.partition import Partition
+
+LOGGER = logging.getLogger(__name__)
+
+Value = TypeVar("Value")
+
+
+class BaseCentroidClusterer(BasePredictiveClusterer):
+    """A clusterer that gives each point to its nearest centroid."""
+
+    Settings: ClassVar[type[BaseCentroidClusterer_Settings]] = (
+        BaseCentroidClusterer_Settings
+    )
+
+    learning_set = LearningSet()
+
+    _settings: BaseCentroidClusterer_Settings
+
+    def _post_init(self) -> None:
+        super()._post_init()
+        LearningSet.open(self)
+        # A later change to the user's settings object must not reach the model.
+        self._settings = settings = self._settings.model_copy()
+        every = Columns.select(self.learning_set)
+        check_keys(self.transformer, every)
+        self._weight_column = None
+        if settings.weight_name is not None:
+            self._weight_column = Columns.select(
+                self.learning_set, [settings.weight_name]
+            )
+            if len(self._weight_column.keys) > 1:
+                msg = f"The weight {settings.weight_name!r} must have one component."
+                raise ValueError(msg)
+        names = settings.var_names
+        chosen = Columns.select(
+            self.learning_set, [names] if isinstance(names, str) and names else names
+        )
+        self._columns = Columns(
+            tuple(key for key in chosen.keys if key[1] != settings.weight_name)
+        )
+        self.var_names = list(self._columns.positions)
+        self.sizes = {name: len(where) for name, where in every.positions.items()}
+        self._rows: Array | None = None
+        self._transformation: Transformation | None = None
+        self._partition: Partition | None = None
+        self._count = Count()
+
+    def learn(
+        self, samples: Sequence[int] | Array = (), fit_transformers: bool = True
+    ) -> None:
+        """Find the clusters; if that fails, the model stays as it was.
+
+        Args:
+            samples: The positions of the samples to learn from; by default, all.
+            fit_transformers: Whether to fit the transformers to these samples.
+        """
+        self._learn_on_copy(copy(self), samples, fit_transformers)
+
+    def _learn_on_copy(self, model: Any, samples: Any, fit_transformers: bool) -> None:
+        model._learn(samples, fit_transformers)
+        model._trained, model.resampling_results = True, {}
+        vars(self).update(vars(model))
+
+    def __copy__(self) -> Any:
+        # Unlike a pickle, a copy keeps the callbacks.
+        model = object.__new__(type(self))
+        vars(model).update(vars(self))
+        return model
+
+    def _learn(self, indices: Sequence[int], fit_transformers: bool) -> None:
+        if not (len(self.learning_set) and self._columns.keys):
+            msg = "The dataset is empty; give it samples and a variable to cluster."
+            raise ValueError(msg)
+        self._rows = to_positions(indices, len(self.learning_set))
+        data = self.learning_data
+        self._transformation = Transformation.fit(
+            self.transformer, self._columns, data, fit_transformers
+        )
+        self.transformer = self.transformer | self._transformation.transformers
+        points = self._transformation.apply(data)
+        del data
+        self._fit(points)
+        self.n_clusters = len(self.partition.centered)
+
+    @abstractmethod
+    def _fit(self, data: Array) -> None:
+        """Set the partition, the labels and the count, from transformed samples."""
+
+    def _report(self, n_dropped: int) -> None:
+        """Log what the user should know about the number of clusters."""
+        name, count = type(self).__name__, self._count
+        if n_dropped:
+            LOGGER.warning(
+                "%s dropped %d centroid(s) that owned no sample.", name, n_dropped
+            )
+        if self._settings.n_clusters != "auto":
+            return
+        if not count.has_structure:
+            LOGGER.warning(
+                "%s found no cluster structure in the data: "
+                "the clusters are only a partition of it.",
+                name,
+            )
+        elif count.best == self._settings.n_clusters_range[1] > min(count.scores):
+            LOGGER.warning(
+                "%s chose %d clusters, the most that n_clusters_range allows; "
+                "the data may have more.",
+                name,
+                count.best,
+            )
+
+    def _once_trained(self, value: Value | None) -> Value:
+        if value is None:
+            msg = f"The {type(self).__name__} is not trained; call learn() first."
+            raise RuntimeError(msg)
+        return value
+
+    @property
+    def partition(self) -> Partition:
+        """The engine's result, in the space that the model clusters in."""
+        return self._once_trained(self._partition)
+
+    @property
+    def centroids(self) -> Array:
+        """The centroids, one row each, in the units of the data."""
+        centroids = self.partition.centroids
+        return self._once_trained(self._transformation).invert(centroids)
+
+    @property
+    def scores(self) -> dict[int, float]:
+        """The score of each number of clusters that was tried; smaller is better."""
+        return dict(self._count.scores)
+
+    @property
+    def column_names(self) -> list[str]:
+        """The names of the columns of the centroids, and of arrays to predict."""
+        return self._columns.names
+
+    @property
+    def learning_samples_indices(self) -> list[int]:
+        """The positions of the learning samples."""
+        if self._rows is None:
+            return list(range(len(self.learning_set)))
+        return self._rows.tolist()
+
+    @property
+    def _learning_samples_indices(self) -> list[int]:
+        return self.learning_samples_indices
+
+    @_learning_samples_indices.setter
+    def _learning_samples_indices(self, labels: object) -> None:
+        """Ignore the index labels that GEMSEO's constructor offers as positions."""
+
+    @property
+    def learning_data(self) -> Array:
+        """The learning samples, read-only, in the units of the data."""
+        data = self._columns.read(self.learning_set, self._rows).view()
+        data.flags.writeable = False
+        return data
+
+    @property
+    def learning_weights(self) -> Array | None:
+        """The weights of the learning samples, if they have any."""
+        if self._weight_column is None:
+            return None
+        weights = self._weight_column.read(self.learning_set, self._rows)[:, 0].copy()
+        if weights.min() < 0:
+            position = self.learning_samples_indices[weights.argmin()]
+            msg = (
+                f"The weight {self._settings.weight_name!r} is negative in row "
+                f"{self.learning_set.index[position]}; weights must be 0 or more."
+            )
+            raise ValueError(msg)
+        return weights
+
+    def read(self, data: Data) -> Array:
+        """Return samples as a matrix with the columns :attr:`column_names`."""
+        return np.atleast_2d(self._columns.read(data))
+
+    def transform(self, data: Data) -> Array:
+        """Return samples as a matrix of the space that the model clusters in."""
+        return self._once_trained(self._transformation).apply(self.read(data))
+
+    def _evaluate(self, function: Any, data: Data) -> Any:
+        """Apply a function of transformed samples to data, or to one point."""
+        transformation = self._once_trained(self._transformation)
+        values = self._columns.read(data)
+        if values.ndim == 1:
+            return function(transformation.apply(values[None]))[0]
+        return function(transformation.apply(values))
+
+    def predict(self, data: Data) -> Any:
+        """Return the label of the nearest centroid.
+
+        Args:
+            data: One point or several: an array whose columns are
+                :attr:`column_names`, a dictionary by variable, or a table.
+
+        Returns:
+            An integer for one point, else an array.
+        """
+        labels = self._evaluate(self._predict, data)
+        return labels if labels.ndim else int(labels)
+
+    def predict_proba(self, data: Data, hard: bool = True) -> Array:
+        """Return the degrees of membership, which sum to 1 for each point.
+
+        Args:
+            data: One point or several, as for :meth:`predict`.
+            hard: Whether to give all to the nearest centroid.
+        """
+        function = self._predict_proba_hard if hard else self._predict_proba_soft
+        return self._evaluate(function, data)
+
+    def _predict(self, data: Array) -> Array:
+        return self.partition.labels(data)
+
+    def _predict_proba_hard(self, data: Array) -> Array:
+        return np.eye(self.n_clusters)[self._predict(data)]
+
+    def _predict_proba_soft(self, data: Array) -> Array:
+        return self.partition.memberships(data)

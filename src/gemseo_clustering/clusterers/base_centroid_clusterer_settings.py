@@ -1,0 +1,68 @@
+"""The settings that all the clusterers share."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, Literal
+
+from gemseo.mlearning.clustering.algos.base_clusterer_settings import (
+    BaseClustererSettings,
+)
+from pydantic import Field, PositiveInt, field_validator, model_validator
+
+from gemseo_clustering.data.columns import suggest
+from gemseo_clustering.engine.fit import MAX_CLUSTERS
+
+ClusterCount = Annotated[PositiveInt, Field(le=MAX_CLUSTERS)]
+
+
+class BaseCentroidClusterer_Settings(BaseClustererSettings):
+    """The settings of a clusterer whose clusters have centroids."""
+
+    n_clusters: ClusterCount | Literal["auto"] = Field(  # type: ignore[assignment]
+        default=5,
+        description='The number of clusters, or "auto" to choose it from the data.',
+    )
+
+    n_clusters_range: tuple[ClusterCount, ClusterCount] = Field(
+        default=(2, 20),
+        description='The least and the most clusters that "auto" tries.',
+    )
+
+    weight_name: str | None = Field(
+        default=None,
+        description="The variable that holds the weights; it is not clustered.",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _suggest_names(cls, settings: Any) -> Any:
+        for name in settings if isinstance(settings, dict) else ():
+            if name not in cls.model_fields:
+                msg = f"There is no setting {name!r}. {suggest(name, cls.model_fields)}"
+                raise ValueError(msg)
+        return settings
+
+    @field_validator("n_clusters_range")
+    @classmethod
+    def _check_order(cls, bounds: tuple[int, int]) -> tuple[int, int]:
+        if bounds[0] > bounds[1]:
+            msg = "Give the least number of clusters, then the most."
+            raise ValueError(msg)
+        return bounds
+
+    @field_validator("transformer")
+    @classmethod
+    def _accept_lists(cls, transformers: Any) -> dict[str, Any]:
+        # GEMSEO wants (name, settings) as a tuple, which JSON and YAML do not have.
+        return {
+            key: tuple(value) if isinstance(value, list) else value
+            for key, value in transformers.items()
+        }
+
+    @property
+    def counts(self) -> int | range:
+        """The number of clusters, or the numbers to choose among."""
+        if self.n_clusters != "auto":
+            return self.n_clusters
+        least, most = self.n_clusters_range
+        return range(least, most + 1)

@@ -1,0 +1,25 @@
+"""Gustafson-Kessel: fuzzy c-means for elongated clusters."""
+
+from __future__ import annotations
+
+from typing import ClassVar
+
+from gemseo_clustering.clusterers.base_c_means import BaseCMeans
+from gemseo_clustering.clusterers.base_c_means_settings import none_if_auto
+from gemseo_clustering.clusterers.gustafson_kessel_settings import (
+    GustafsonKessel_Settings,
+)
+from gemseo_clustering.engine.algorithms import Algorithm, GustafsonKesselCMeans
+
+
+class GustafsonKessel(BaseCMeans):
+    """Gustafson-Kessel: fuzzy c-means for elongated clusters."""
+
+    SHORT_ALGO_NAME: ClassVar[str] = "GustafsonKessel"
+
+    Settings: ClassVar[type[GustafsonKessel_Settings]] = GustafsonKessel_Settings
+
+    _settings: GustafsonKessel_Settings
+
+    def _create_algorithm(self) -> Algorithm:
+        return GustafsonKesselCMeans(none_if_auto(self._settings.fuzzifier))

@@ -1,0 +1,198 @@
+"""The algorithms: each turns seeds into a first partition, and makes its choices."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from gemseo_clustering.engine import rules
+from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.distances import Mahalanobis
+from gemseo_clustering.engine.partition import Leash, Partition
+from gemseo_clustering.engine.problem import Problem, Run
+from gemseo_clustering.engine.sample import Sample, median_and_deviation
+from gemseo_clustering.engine.seeding import Seeder
+from gemseo_clustering.engine.shapes import seed_shapes
+from gemseo_clustering.engine.starts import Seeds, seed_robustly
+
+
+def choose_fuzzifier(sample: Sample) -> float:
+    """Return a fuzzifier halfway to the one at which fuzzy c-means collapses."""
+    offsets = sample.points - sample.median
+    lengths = np.linalg.norm(offsets, axis=1)
+    apart = lengths > 0
+    if not apart.any():
+        return 2.0
+    shares = sample.weights[apart] / sample.weights[apart].sum()
+    directions = offsets[apart] * (np.sqrt(shares) / lengths[apart])[:, None]
+    largest = float(np.linalg.eigvalsh(directions.T @ directions)[-1])
+    return 2.0 if largest >= 1 / 3 else (1 + 1 / (1 - 2 * largest)) / 2
+
+
+def choose_typicality_fuzzifier(sample: Sample) -> float:
+    """Return a fuzzifier that sharpens as distances concentrate, with the dimension."""
+    return 1 + (2 * max(np.count_nonzero(sample.scales), 1)) ** -0.5
+
+
+def has_collapsed(partition: Partition, sample: Sample) -> bool:
+    """Return whether two clusters hold nearly the same samples."""
+    squared = partition.squared_distances(sample.points).T
+    weights = partition.rule.weigh(np, squared)[0]
+    overlaps = (weights * sample.weights) @ weights.T
+    sizes = np.sqrt(overlaps.diagonal())
+    return bool((np.triu(overlaps, 1) > 0.8 * np.outer(sizes, sizes)).any())
+
+
+def find_outlier_limit(remoteness: Array, weights: Array) -> float:
+    """Return the median remoteness plus 3.5 robust standard deviations."""
+    median, deviation = median_and_deviation(remoteness, weights)
+    return max(median + 3.5 * 1.4826 * deviation, 1.1 * median, 1.0)
+
+
+@dataclass(frozen=True)
+class Algorithm(ABC):
+    """A member of the c-means family; a parameter left to ``None`` is chosen."""
+
+    fuzzifier: float | None = None
+
+    def seed(self, seeder: Seeder, n_clusters: int) -> Seeds:
+        """Return the default start."""
+        return seed_robustly(seeder, n_clusters)
+
+    @abstractmethod
+    def fit(self, problem: Problem, starts: list[Seeds]) -> Run:
+        """Return the best run from some starts."""
+
+    def finish(self, partition: Partition, sample: Sample) -> Partition:
+        """Return a fitted partition, ready for predictions."""
+        return partition
+
+
+@dataclass(frozen=True)
+class FuzzyCMeans(Algorithm):
+    """Bezdek's fuzzy c-means."""
+
+    def fit(self, problem: Problem, starts: list[Seeds], quiet: bool = False) -> Run:
+        def run(seeds: Seeds, fuzzifier: float) -> Run:
+            return problem.run(self._start(problem, seeds, fuzzifier), quiet=quiet)
+
+        for fuzzifier in self._fuzzifiers(problem.sample):
+            first = run(starts[0], fuzzifier)
+            if self.fuzzifier or not has_collapsed(first.partition, problem.sample):
+                break
+        runs = [first, *(run(seeds, fuzzifier) for seeds in starts[1:])]
+        return min(runs, key=lambda one: one.objective)
+
+    def _fuzzifiers(self, sample: Sample) -> Iterator[float]:
+        # The automatic value rules out a total collapse, but not a partial one.
+        first = self.fuzzifier or choose_fuzzifier(sample)
+        yield first
+        yield from (1 + (first - 1) / 2**halvings for halvings in range(1, 5))
+
+    def _start(self, problem: Problem, seeds: Seeds, fuzzifier: float) -> Partition:
+        rule = rules.Fuzzy(fuzzifier)
+        return Partition(
+            seeds.centroids, problem.origin, rule, problem.options.distance
+        )
+
+
+@dataclass(frozen=True)
+class NoiseCMeans(FuzzyCMeans):
+    """Davé's fuzzy c-means with a noise cluster."""
+
+    noise_distance: float | None = None
+
+    def fit(self, problem: Problem, starts: list[Seeds], quiet: bool = False) -> Run:
+        # One distance for all the starts, so that their objectives compare.
+        distance = self.noise_distance or self._reach(problem, Seeds.best(starts))
+        resolved = replace(self, noise_distance=distance)
+        return FuzzyCMeans.fit(resolved, problem, starts, quiet)
+
+    @staticmethod
+    def _reach(problem: Problem, seeds: Seeds) -> float:
+        """Return the distance at which the widest cluster's outliers begin."""
+        sample = problem.sample
+        squared = sample.squared_distances(problem.options.distance, seeds.centroids)
+        remoteness = (np.sqrt(squared) / np.sqrt(seeds.widths)[:, None]).min(axis=0)
+        limit = find_outlier_limit(remoteness, sample.weights)
+        return limit * float(np.sqrt(seeds.widths.max()))
+
+    def _start(self, problem: Problem, seeds: Seeds, fuzzifier: float) -> Partition:
+        distance = self.noise_distance or np.inf
+        return replace(
+            super()._start(problem, seeds, fuzzifier),
+            rule=rules.Noise(fuzzifier, distance),
+            outlier_limit=distance,
+        )
+
+
+@dataclass(frozen=True)
+class GustafsonKesselCMeans(FuzzyCMeans):
+    """Gustafson and Kessel's fuzzy c-means, where each cluster has its own shape."""
+
+    def seed(self, seeder: Seeder, n_clusters: int) -> Seeds:
+        return seed_shapes(seeder, n_clusters)
+
+    def _start(self, problem: Problem, seeds: Seeds, fuzzifier: float) -> Partition:
+        start = super()._start(problem, seeds, fuzzifier)
+        distance = seeds.distance or Mahalanobis.round(
+            problem.sample.scales, len(seeds.centroids)
+        )
+        return replace(start, distance=distance)
+
+
+@dataclass(frozen=True)
+class PossibilisticCMeans(Algorithm):
+    """Krishnapuram and Keller's possibilistic c-means, with a bounded drift."""
+
+    k: float = 1.0
+    max_drift: float | None = 0.1
+    update_gamma: bool = False
+
+    def fit(self, problem: Problem, starts: list[Seeds]) -> Run:
+        # Objectives with different gammas do not compare, so the seeds are ranked.
+        centroids, widths, *_ = Seeds.best(starts)
+        from_fuzzy = problem.options.init_method == "fcm"
+        if from_fuzzy:
+            fuzzy = FuzzyCMeans(self.fuzzifier).fit(problem, starts, quiet=True)
+            sums, centroids = problem.sums(fuzzy.partition), fuzzy.partition.centered
+            widths = np.abs(sums.inertia) / np.maximum(sums.mass, 1e-300)
+        start = Partition(
+            centroids,
+            problem.origin,
+            self._rule(problem.sample, self.k * widths),
+            problem.options.distance,
+            Leash.around(centroids, self.max_drift),
+        )
+        return problem.run(start)
+
+    def finish(self, partition: Partition, sample: Sample) -> Partition:
+        limit = find_outlier_limit(partition.remoteness(sample.points), sample.weights)
+        return replace(partition, outlier_limit=limit)
+
+    def _rule(self, sample: Sample, gamma: Array) -> rules.Rule:
+        fuzzifier = self.fuzzifier or choose_typicality_fuzzifier(sample)
+        return rules.Possibilistic(fuzzifier, gamma, self.k, self.update_gamma)
+
+
+@dataclass(frozen=True)
+class PossibilisticFuzzyCMeans(PossibilisticCMeans):
+    """The possibilistic fuzzy c-means of Pal, Pal, Keller and Bezdek."""
+
+    typicality_fuzzifier: float | None = None
+    a: float = 1.0
+    b: float = 1.0
+
+    def _rule(self, sample: Sample, gamma: Array) -> rules.Rule:
+        return rules.PossibilisticFuzzy(
+            self.fuzzifier or choose_fuzzifier(sample),
+            gamma,
+            self.k,
+            self.update_gamma,
+            self.typicality_fuzzifier or choose_typicality_fuzzifier(sample),
+            self.a,
+            self.b,
+        )

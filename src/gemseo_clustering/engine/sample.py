@@ -1,0 +1,147 @@
+"""The few thousand points that stand for the data while a fit makes its choices."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gemseo_clustering.engine.arrays import Array, lift
+from gemseo_clustering.engine.distances import Distance
+from gemseo_clustering.engine.sweep import Shard
+from gemseo_clustering.engine.team import Team
+
+
+def quantile(values: Array, weights: Array, level: float) -> Array:
+    """Return the least value with this share of the weight at or below it, by row."""
+    if weights.min() == weights.max():
+        rank = max(int(np.ceil(level * len(weights) - 1e-9)) - 1, 0)
+        return np.partition(values, rank)[..., rank]
+    return np.quantile(values, level, axis=-1, weights=weights, method="inverted_cdf")
+
+
+def median_and_deviation(values: Array, weights: Array) -> tuple[float, float]:
+    """Return the median, and the median absolute deviation from it."""
+    median = float(quantile(values, weights, 0.5))
+    return median, float(quantile(np.abs(values - median), weights, 0.5))
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Distinct points and their weights."""
+
+    points: Array
+    weights: Array
+
+    is_whole: bool = True
+    """Whether the points are all of the data."""
+
+    is_centered: bool = True
+    """Whether :attr:`origin` is the median, rather than zero."""
+
+    @classmethod
+    def draw(
+        cls,
+        shard: Shard,
+        team: Team,
+        size: int,
+        n_distinct: int,
+        rng: np.random.Generator,
+    ) -> Self:
+        """Draw the same sample in every process, however the rows are shared out.
+
+        Args:
+            shard: The rows of this process.
+            team: The processes.
+            size: The number of rows to draw, if there are more.
+            n_distinct: The number of distinct points to include, if there are as many.
+            rng: The source of randomness, in the same state in every process.
+        """
+        points, weights = shard
+        mass = len(points) if weights is None else weights.sum()
+        counts, masses = team.gather(np.array([len(points), mass], dtype=float)).T
+        if not masses.sum() > 0:
+            msg = "There is no sample to learn from: the data is empty or weighs zero."
+            raise ValueError(msg)
+        if counts.sum() <= size:
+            rows = _pool(points, shard.weights_of(slice(0, len(points))), team)
+            return cls(*_merge_repeats(*rows))
+        # One draw in each of equal strata of the cumulative weight.
+        targets = (np.arange(size) + rng.random(size)) * (masses.sum() / size)
+        targets -= masses[: team.rank].sum()
+        targets = targets[(targets >= 0) & (targets < mass)]
+        if weights is not None:
+            targets = np.searchsorted(np.cumsum(weights)[:-1], targets, side="right")
+        drawn = _merge_repeats(
+            *_pool(points[targets.astype(int)], np.ones(len(targets)), team)
+        )
+        if len(drawn[0]) < n_distinct:
+            # Rare rows among many repeats: look for them in all the data.
+            rare = _merge_repeats(points, shard.weights_of(slice(0, len(points))))
+            rare = _pool(rare[0][:n_distinct], np.ones(len(rare[0][:n_distinct])), team)
+            drawn = _merge_repeats(
+                np.vstack([drawn[0], rare[0]]), np.hstack([drawn[1], rare[1]])
+            )
+        return cls(*drawn, is_whole=False)
+
+    @cached_property
+    def median(self) -> Array:
+        """The median of each variable."""
+        return quantile(self.points.T, self.weights, 0.5)
+
+    @cached_property
+    def origin(self) -> Array:
+        """The point that is subtracted from the data."""
+        return self.median if self.is_centered else np.zeros_like(self.median)
+
+    @cached_property
+    def lifted(self) -> Array:
+        """The points as :func:`.lift` lays them out."""
+        return lift(self.points, self.origin)
+
+    @cached_property
+    def spread(self) -> float:
+        """The typical distance from a point to the median."""
+        radii = np.linalg.norm(self.points - self.median, axis=1)
+        apart = radii > 0
+        if not apart.any():
+            return 1.0
+        return float(quantile(radii[apart], self.weights[apart], 0.5))
+
+    @cached_property
+    def scales(self) -> Array:
+        """The typical deviation of each variable, or 0 for a constant one."""
+        deviations = np.abs(self.points - self.median).T
+        scales = quantile(deviations, self.weights, 0.75)
+        rounding = 4 * np.spacing(np.abs(self.median))
+        scales = np.where(scales > rounding, scales, deviations.max(axis=1))
+        return np.where(scales > rounding, scales, 0)
+
+    def squared_distances(self, distance: Distance, centered: Array) -> Array:
+        """Return the squared distances from centered centroids to the points."""
+        return distance.squared(np, self.lifted, centered)
+
+
+def _pool(points: Array, weights: Array, team: Team) -> tuple[Array, Array]:
+    """Return the weighted points of all the processes, in their order."""
+    counts = team.gather(np.array([len(points)]))[:, 0]
+    table = np.zeros((counts.sum(), points.shape[1] + 1))
+    mine = table[counts[: team.rank].sum() :][: len(points)]
+    mine[:, :-1], mine[:, -1] = points, weights
+    table = team.add(table)
+    return table[:, :-1], table[:, -1]
+
+
+def _merge_repeats(points: Array, weights: Array) -> tuple[Array, Array]:
+    """Return each point of positive weight once, with the total of its weights."""
+    if not weights.all():
+        points, weights = points[weights > 0], weights[weights > 0]
+    if len(np.unique(points[:, :1])) == len(points):
+        return points, weights
+    # Adding zero makes -0.0 and 0.0 the same bytes.
+    rows = np.ascontiguousarray(points + 0.0).view(f"V{8 * points.shape[1]}").ravel()
+    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return points[first[order]], np.bincount(inverse, weights)[order]
