@@ -3,15 +3,24 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
+    BasePredictiveClusterer,
+)
+
+from gemseo_clustering.clusterers.base_centroid_clusterer import BaseCentroidClusterer
+from gemseo_clustering.data.columns import Columns, Data
+from gemseo_clustering.engine.distances import Euclidean
+from gemseo_clustering.engine.partition import Partition
+from gemseo_clustering.engine.rules import Fuzzy
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from gemseo.datasets.dataset import Dataset
     from gemseo.mlearning.clustering.algos.base_clusterer import BaseClusterer
 
 
@@ -22,7 +31,9 @@ def adapt(model: BaseClusterer) -> Any:
         RuntimeError: When the model is not trained.
     """
     check_is_trained(model)
-    return model if hasattr(model, "partition") else ClustererAdapter(model)
+    return (
+        model if isinstance(model, BaseCentroidClusterer) else ClustererAdapter(model)
+    )
 
 
 def check_is_trained(model: BaseClusterer) -> None:
@@ -32,16 +43,14 @@ def check_is_trained(model: BaseClusterer) -> None:
         raise RuntimeError(msg)
 
 
-@dataclass(frozen=True)
-class _Partition:
-    """The Euclidean partition whose memberships are a model's probabilities."""
+@dataclass(frozen=True, kw_only=True)
+class _Partition(Partition):
+    """A partition whose memberships are the probabilities that a model predicts."""
 
-    centroids: np.ndarray
-    fuzzifier: float
-    memberships: Callable[[np.ndarray], np.ndarray]
+    predict: Callable[[np.ndarray], np.ndarray]
 
-    def squared_distances(self, points: np.ndarray) -> np.ndarray:
-        return cdist(points, self.centroids, "sqeuclidean")
+    def memberships(self, points: np.ndarray) -> np.ndarray:
+        return self.predict(points)
 
     def labels(self, points: np.ndarray) -> np.ndarray:
         return self.memberships(points).argmax(axis=1)
@@ -64,32 +73,38 @@ class ClustererAdapter:
         else:
             names, level = model.var_names, "variable_names"
         self._parts = {n: dataset.get_view(**{level: n}).columns for n in names}
-        self._columns = [column for part in self._parts.values() for column in part]
-        self.column_names = [
-            f"{name}[{component}]" if model.sizes[name] > 1 else name
-            for _, name, component in self._columns
-        ]
+        self._columns = Columns(tuple(chain.from_iterable(self._parts.values())))
+        self.column_names = self._columns.names
 
         # GEMSEO keeps index labels after learning from all rows, else positions.
         rows = list(model.learning_samples_indices)
         learnt_all = rows == dataset.index.to_list()
         self.learning_samples_indices = list(range(len(rows))) if learnt_all else rows
-        self.learning_data = self.read(dataset)[self.learning_samples_indices]
+        self.learning_data = self.read(dataset if learnt_all else dataset.iloc[rows])
         self._used_labels, self.labels = np.unique(model.labels, return_inverse=True)
         self.centroids = self._average(self.learning_data)
 
-    @property
-    def partition(self) -> _Partition:
+    @cached_property
+    def partition(self) -> Partition:
         """The clusters, in the space that the model clusters in."""
+        if not isinstance(self._model, BasePredictiveClusterer):
+            msg = f"{type(self._model).__name__} cannot predict memberships."
+            raise TypeError(msg)
         # The degrees of k-means are inverse distances, as FCM's are with m = 3.
         fuzzifier = 3 if self._model.SHORT_ALGO_NAME == "KMeans" else 2
         centroids = self._average(self.transform(self.learning_data))
-        return _Partition(centroids, fuzzifier, self._predict_memberships)
+        origin = centroids.mean(axis=0)
+        return _Partition(
+            centroids - origin,
+            origin,
+            Fuzzy(fuzzifier),
+            Euclidean(),
+            predict=self._predict_memberships,
+        )
 
-    def read(self, dataset: Dataset) -> np.ndarray:
-        """Return the clustered columns of a dataset, in the user's units."""
-        table = dataset.droplevel(0, axis=1)
-        return table[[column[1:] for column in self._columns]].to_numpy(dtype=float)
+    def read(self, data: Data) -> np.ndarray:
+        """Return the clustered columns of some data, in the user's units."""
+        return np.atleast_2d(self._columns.read(data))
 
     def transform(self, data: np.ndarray) -> np.ndarray:
         """Send samples in the user's units to the space that the model clusters in."""
