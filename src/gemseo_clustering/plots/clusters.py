@@ -5,6 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
+from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
+    BasePredictiveClusterer,
+)
 from matplotlib.colors import to_rgba
 
 from gemseo_clustering.plots import marks, style
@@ -63,16 +66,19 @@ def plot_clusters(
     rows = window.thin(places, window.contains(places) & ~outliers, marks.N_CELLS)
 
     colors = style.choose_colors(centroids)
-    degrees = predict_degrees(view, data[rows], degree_name)
+    keys = _list_clusters(colors, labels[~outliers])
     sample_colors = colors[labels[rows]]
-    sample_colors[:, 3] = _to_opacity(degrees[np.arange(len(rows)), labels[rows]])
+    if isinstance(model, BasePredictiveClusterer):
+        degrees = predict_degrees(view, data[rows], degree_name)
+        sample_colors[:, 3] = _to_opacity(degrees[np.arange(len(rows)), labels[rows]])
+        keys |= _list_opacities(degree_name)
 
     axes = style.create_axes(axes)
     marks.draw_samples(axes, places[rows], sample_colors)
     marks.draw_centroids(axes, centroids)
-    strays = marks.draw_strays(axes, window, places, outliers)
+    keys |= marks.draw_strays(axes, window, places, outliers)
     marks.frame(axes, window, plane.names, style.describe(model))
-    style.add_legend(axes, _list_keys(colors, labels[~outliers], degree_name) | strays)
+    style.add_legend(axes, keys)
     return style.finish(axes, file_path)
 
 
@@ -81,17 +87,22 @@ def _to_opacity(degrees: np.ndarray) -> np.ndarray:
     return np.interp(degrees, [0, 1], [_MIN_OPACITY, 1])
 
 
-def _list_keys(
-    colors: np.ndarray, labels: np.ndarray, degree_name: str
-) -> dict[str, Artist]:
-    """List the legend's entries; clusters have one only if no colour is repeated."""
+def _list_clusters(colors: np.ndarray, labels: np.ndarray) -> dict[str, Artist]:
+    """List the legend's clusters, unless colours repeat, and its centroid."""
     keys: dict[str, Artist] = {}
     if len(colors) <= len(style.PALETTE):
         for label, size in enumerate(np.bincount(labels, minlength=len(colors))):
             keys[f"Cluster {label} ({size:,})"] = marks.create_key(colors[label])
     keys["Centroid"] = marks.create_key(style.INK, "white")
-    levels = np.array([1, 0.5, 0.1])
-    for level, opacity in zip(levels, _to_opacity(levels), strict=True):
-        key = marks.create_key(to_rgba(style.INK, opacity))
-        keys[f"{degree_name.capitalize()} {level:g}"] = key
     return keys
+
+
+def _list_opacities(degree_name: str) -> dict[str, Artist]:
+    """List the legend's scale of opacities."""
+    levels = np.array([1, 0.5, 0.1])
+    return {
+        f"{degree_name.capitalize()} {level:g}": marks.create_key(
+            to_rgba(style.INK, opacity)
+        )
+        for level, opacity in zip(levels, _to_opacity(levels), strict=True)
+    }

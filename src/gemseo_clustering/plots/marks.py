@@ -24,6 +24,11 @@ N_CELLS = 250
 """The number of distinct places along an axis, for the smallest dots."""
 
 
+def sample_rows(n_rows: int, limit: int) -> np.ndarray:
+    """Choose at most so many rows, the same ones each time."""
+    return np.random.default_rng(0).choice(n_rows, min(n_rows, limit), replace=False)
+
+
 def spread(places: np.ndarray, labels: np.ndarray, jitter: float = 0.3) -> np.ndarray:
     """Give a height to places on a line: a band for each cluster."""
     if places.shape[1] == 2:

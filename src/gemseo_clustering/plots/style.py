@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.colors import to_rgba_array
@@ -91,7 +91,7 @@ def add_legend(axes: Axes, entries: dict[str, Artist]) -> None:
 def finish(axes: Axes, file_path: str | Path = "") -> Figure:
     """Return the figure of some axes, after saving it if there is a path."""
     # The figure of a subfigure is the whole figure.
-    figure = cast("Figure", axes.figure.figure)
+    figure = axes.figure.figure
     if file_path:
         Path(file_path).parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(file_path, dpi=150)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-_REACH = 2
+_REACH = 3
 """How far from the bulk of the data a sample stays in view, in widths of the bulk."""
 
 _MARGIN = 0.05
@@ -22,7 +22,10 @@ class Window:
 
     @classmethod
     def around(
-        cls, places: np.ndarray, centroids: np.ndarray, outliers: np.ndarray
+        cls,
+        places: np.ndarray,
+        centroids: np.ndarray,
+        outliers: np.ndarray | None = None,
     ) -> Window:
         """Frame samples and centroids.
 
@@ -34,7 +37,8 @@ class Window:
         Returns:
             The window.
         """
-        quantiles = np.quantile(places[~outliers], [0.05, 0.95], axis=0)
+        inliers = places if outliers is None else places[~outliers]
+        quantiles = np.quantile(inliers, [0.05, 0.95], axis=0)
         bulk = np.vstack([quantiles, centroids])
         width = np.ptp(bulk, axis=0)
         reach = np.where(width > 0, _REACH * width, np.inf)
@@ -46,7 +50,7 @@ class Window:
 
     def contains(self, places: np.ndarray) -> np.ndarray:
         """Return the mask of the places inside the window."""
-        return ((self.lower <= places) & (places <= self.upper)).all(axis=1)
+        return np.all((self.lower <= places) & (places <= self.upper), axis=1)
 
     def thin(self, places: np.ndarray, mask: np.ndarray, n_cells: int) -> np.ndarray:
         """Keep one sample in each cell of a grid, as it would hide the others.

@@ -1,0 +1,157 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from gemseo.datasets.dataset import Dataset
+from gemseo.mlearning import create_clustering_model
+from gemseo.mlearning.clustering.algos.base_clusterer import BaseClusterer
+from matplotlib.figure import Figure
+from scipy.spatial import KDTree
+from sklearn.datasets import load_iris, make_blobs
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import minmax_scale
+
+from gemseo_clustering import create_clustering
+from gemseo_clustering.plots import plot_clusters
+
+POINTS = make_blobs(150, centers=[[0, 0], [10, 0], [5, 9]], random_state=0)[0]
+
+
+def learn(name="FCM", points=POINTS, names=(), n_clusters=3, **settings):
+    dataset = Dataset.from_array(points, names)
+    model = create_clustering_model(name, dataset, n_clusters=n_clusters, **settings)
+    model.learn()
+    return model
+
+
+def find(figure, name):
+    (artist,) = figure.findobj(lambda artist: artist.get_gid() == name)
+    return artist
+
+
+def get_places(figure, name):
+    return np.asarray(find(figure, name).get_offsets())
+
+
+def get_legend(figure):
+    return [text.get_text() for text in figure.axes[0].get_legend().get_texts()]
+
+
+@pytest.mark.parametrize("name", ["FCM", "SklearnKMeans", "KMeans", "GaussianMixture"])
+def test_chosen_variables_are_drawn_in_the_users_units(name):
+    points = np.c_[POINTS * [1000, 1], POINTS.sum(axis=1)]
+    model = learn(
+        name, points, ["a", "b", "c"], transformer={"parameters": "MinMaxScaler"}
+    )
+    figure = plot_clusters(model, ("c", "a"))
+    shown = points[:, [2, 0]]
+    means = [shown[model.labels == label].mean(axis=0) for label in range(3)]
+    assert (figure.axes[0].get_xlabel(), figure.axes[0].get_ylabel()) == ("c", "a")
+    assert get_places(figure, "samples") == pytest.approx(shown)
+    errors = (get_places(figure, "centroids") - means) / np.ptp(shown, axis=0)
+    assert abs(errors).max() < 0.01
+
+
+def test_more_columns_are_drawn_in_the_principal_components_of_the_scaled_data():
+    points = load_iris().data
+    figure = plot_clusters(
+        learn(points=points, transformer={"parameters": "MinMaxScaler"})
+    )
+    pca = PCA(2)
+    components = pca.fit_transform(minmax_scale(points))
+    assert abs(get_places(figure, "samples")) == pytest.approx(abs(components))
+    assert f"{pca.explained_variance_ratio_[0]:.1%}" in figure.axes[0].get_xlabel()
+    assert f"{pca.explained_variance_ratio_[1]:.1%}" in figure.axes[0].get_ylabel()
+
+
+def test_one_variable_is_drawn_as_a_band_for_each_cluster():
+    model = learn(points=POINTS[:, :1])
+    x, y = get_places(plot_clusters(model), "samples").T
+    assert np.array_equal(x, POINTS[:, 0])
+    assert np.array_equal(y.round(), model.labels)
+
+
+@pytest.mark.parametrize("degree", ["auto", "membership"])
+def test_opacity_follows_the_degree(degree):
+    model = learn("PCM", fuzzifier=2)
+    degrees = model.typicalities if degree == "auto" else model.memberships
+    own = degrees[range(150), model.labels][~model.outliers]
+    opacities = find(plot_clusters(model, degree=degree), "samples").get_facecolors()
+    assert np.corrcoef(own, opacities[:, 3])[0, 1] == pytest.approx(1)
+
+
+def test_outliers_are_crosses_and_a_far_one_does_not_crush_the_picture():
+    model = learn("PCM", np.vstack([POINTS, [[20, 12], [1e6, 3]]]))
+    figure = plot_clusters(model)
+    right = figure.axes[0].get_xlim()[1]
+    assert 20 < right < 25
+    assert [20, 12] in find(figure, "outliers").get_xydata().tolist()
+    assert find(figure, "beyond the axes").get_xydata().tolist() == [[right, 3]]
+    assert len(get_places(figure, "samples")) == np.count_nonzero(~model.outliers)
+    assert f"Outliers ({model.outliers.sum()})" in get_legend(figure)
+
+
+def test_thinning_leaves_a_dot_by_every_sample():
+    points = np.random.default_rng(0).normal(size=(100_000, 2))
+    figure = plot_clusters(learn("KMeans", points, n_clusters=1))
+    dots = get_places(figure, "samples")
+    assert len(dots) < 25_000
+    assert KDTree(dots).query(points)[0].max() < 0.01 * np.ptp(points)
+    assert "Cluster 0 (100,000)" in get_legend(figure)
+
+
+def test_neighbours_among_thirty_clusters_differ_in_colour():
+    grid = np.indices((6, 5)).reshape(2, -1).T.astype(float)
+    figure = plot_clusters(learn("KMeans", grid, n_clusters=30))
+    colors = find(figure, "samples").get_facecolors()[:, :3]
+    assert all((colors[i] != colors[j]).any() for i, j in KDTree(grid).query_pairs(1))
+    assert {text.get_text() for text in figure.axes[0].texts} == {*map(str, range(30))}
+
+
+@pytest.mark.parametrize("n_columns", [1, 2, 3])
+def test_identical_samples_are_in_view(n_columns):
+    figure = plot_clusters(learn(points=np.full((5, n_columns), 7.0), n_clusters=1))
+    assert figure.axes[0].viewLim.count_contains(get_places(figure, "samples")) == 5
+
+
+def test_a_clusterer_that_only_labels_is_drawn():
+    class Halves(BaseClusterer):
+        def _fit(self, data):
+            self.labels = (data[:, 1] > 5).astype(int)
+
+    model = Halves(Dataset.from_array(POINTS))
+    model.learn()
+    legend = get_legend(plot_clusters(model))
+    assert legend == ["Cluster 0 (100)", "Cluster 1 (50)", "Centroid"]
+
+
+def test_names_are_drawn_as_typed(tmp_path):
+    names = ["a_$b", r"$\oops$"]
+    with plt.rc_context({"svg.fonttype": "none"}):
+        plot_clusters(learn(names=names), file_path=tmp_path / "new" / "figure.svg")
+    drawing = (tmp_path / "new" / "figure.svg").read_text()
+    assert all(f">{name}</text>" in drawing for name in names)
+
+
+def test_figure_is_that_of_the_given_axes_and_pyplot_is_left_alone():
+    model, figure, open_figures = learn(), Figure(), plt.get_fignums()
+    assert plot_clusters(model, axes=figure.subfigures(2)[0].add_subplot()) is figure
+    plot_clusters(model)
+    assert plt.get_fignums() == open_figures
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"variables": ["a", "z"]}, r"one or two of \['a', 'b'\]"),
+        ({"variables": ["a", "b", "a"]}, "one or two of"),
+        ({"degree": "typicality"}, "got 'typicality'"),
+    ],
+)
+def test_bad_option_is_named(options, message):
+    with pytest.raises(ValueError, match=message):
+        plot_clusters(learn(names=["a", "b"]), **options)
+
+
+def test_untrained_model_is_refused():
+    with pytest.raises(RuntimeError, match="FCM is not trained"):
+        plot_clusters(create_clustering("FCM", POINTS))
