@@ -1,0 +1,166 @@
+"""The ``gemseo-clustering`` command."""
+
+from __future__ import annotations
+
+import json
+import sys
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from contextlib import nullcontext
+from importlib.metadata import version
+from io import TextIOWrapper
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from gemseo_clustering.study import StudyError, load_study, read_study
+from gemseo_clustering.study.document import Document
+from gemseo_clustering.study.progress import log_briefly
+from gemseo_clustering.study.sections import TableSection
+from gemseo_clustering.study.wording import format_summary
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from gemseo_clustering.study.runner import Study
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    options = _create_parser().parse_args(arguments)
+    if isinstance(sys.stdout, TextIOWrapper):
+        # A name that the terminal cannot show must not hide the summary.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        options.command(options)
+    except StudyError as error:
+        if options.verbose:
+            raise
+        print(f"error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted. The finished simulations are kept.", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _run(options: Namespace) -> None:
+    _report(load_study(options.study), options)
+
+
+def _check(options: Namespace) -> None:
+    load_study(options.study)
+    print(f"{options.study} is a valid study.")
+
+
+def _cluster(options: Namespace) -> None:
+    path = options.file
+    table = {
+        name: value
+        for name in TableSection.model_fields
+        if (value := getattr(options, name)) is not None
+    }
+    settings: dict[str, Any] = {}
+    if options.n_clusters != "auto":
+        settings["n_clusters"] = options.n_clusters
+    if not options.scale:
+        settings["transformer"] = {}
+    if options.seed is not None:
+        settings["random_state"] = options.seed
+    study = {
+        "title": path.name,
+        "samples": {"table": table},
+        "clustering": {"name": options.algorithm, "settings": settings},
+    }
+    try:
+        _report(read_study(Document(study, path.name)), options)
+    except StudyError as error:
+        # The user typed options, not the keys of this study.
+        error.faults = [
+            fault._replace(key=(), place=_name_cause(fault.key, path))
+            for fault in error.faults
+        ]
+        raise
+
+
+def _name_cause(key: Sequence[str | int], path: Path) -> str:
+    """Name the option or the file behind a key of the study made by ``cluster``."""
+    renamed = {"name": "algorithm", "random_state": "seed"}
+    names = [step for step in key[1:] if step not in ("table", "settings")]
+    if not names:
+        return str(path) if key else ""
+    name = str(names[0])
+    return "--" + renamed.get(name, name).replace("_", "-")
+
+
+def _print_schema(_: Namespace) -> None:
+    from gemseo_clustering.study.schema import create_schema
+
+    print(json.dumps(create_schema(), indent=2))
+
+
+def _report(study: Study, options: Namespace) -> None:
+    """Run a study, telling of its steps and then of its results."""
+    with nullcontext() if options.verbose else log_briefly():
+        results = study.run(options.output, overwrite=options.overwrite)
+    print(format_summary(results.summary))
+    print(f"Results: {results.folder}")
+
+
+def _read_count(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+def _read_separator(text: str) -> str:
+    return "\t" if text in ("tab", r"\t") else text
+
+
+def _create_parser() -> ArgumentParser:
+    parser = ArgumentParser(
+        prog="gemseo-clustering",
+        description="Sample, cluster, fit and optimise with GEMSEO.",
+    )
+    parser.add_argument("--version", action="version", version=version(parser.prog))
+    commands = parser.add_subparsers(title="commands", required=True)
+
+    def add_command(name: str, command: Any, text: str) -> ArgumentParser:
+        subparser = commands.add_parser(name, help=text, description=text)
+        subparser.set_defaults(command=command)
+        subparser.add_argument(
+            "--verbose", action="store_true", help="show GEMSEO's log and tracebacks"
+        )
+        return subparser
+
+    run = add_command("run", _run, "run a study file")
+    cluster = add_command("cluster", _cluster, "cluster the rows of a table")
+    check = add_command("check", _check, "check a study file, without simulating")
+    add_command("schema", _print_schema, "print the JSON Schema of study files")
+
+    for subparser in (run, check):
+        subparser.add_argument("study", help="a YAML or JSON file")
+    for subparser in (run, cluster):
+        add = subparser.add_argument
+        add("-o", "--output", default="", metavar="DIR", help="default: a new folder")
+        add("--overwrite", action="store_true", help="replace earlier results")
+
+    add = cluster.add_argument
+    add("file", type=Path, help="a CSV file, or the like")
+    add(
+        "--n-clusters",
+        type=_read_count,
+        default="auto",
+        metavar="N",
+        help="default: chosen from the data",
+    )
+    add("--algorithm", default="PCM", metavar="NAME", help="a clusterer; default: PCM")
+    add("--seed", type=int, help="the seed of the clusterer")
+    add("--no-scale", dest="scale", action="store_false", help="do not scale variables")
+
+    add = cluster.add_argument_group("reading the table").add_argument
+    add("--columns", nargs="+", metavar="NAME", help="default: all those of numbers")
+    add("--separator", type=_read_separator, metavar="CHARACTER", help="or 'tab'")
+    add("--decimal", choices=".,", metavar="MARK", help="'.' or ','")
+    add("--skip-rows", type=int, metavar="N", help="the lines above the header")
+    add(
+        "--header", action=BooleanOptionalAction, help="whether there is a row of names"
+    )
+    add("--encoding", metavar="NAME", help="default: UTF-8")
+    return parser

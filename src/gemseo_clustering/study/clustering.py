@@ -1,0 +1,136 @@
+"""The clustering step of a study."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gemseo_clustering import create_clustering
+from gemseo_clustering.plots import plot_clusters, plot_scores
+from gemseo_clustering.plots.degrees import choose_degree, predict_degrees
+from gemseo_clustering.quality.adapter import adapt
+from gemseo_clustering.study.catalogs import (
+    check_choice,
+    check_transformer_keys,
+    find_seed,
+    list_settings,
+)
+from gemseo_clustering.study.errors import StudyError, check_name, check_names
+from gemseo_clustering.study.outcome import Outcome
+from gemseo_clustering.study.progress import LOGGER
+from gemseo_clustering.study.samples import PARAMETERS, Columns, add_columns
+
+if TYPE_CHECKING:
+    from gemseo_clustering.study.samples import Samples, SampleSource
+    from gemseo_clustering.study.sections import ClusteringSection
+
+_N_DECIMALS = 8
+"""The number of decimals of the degrees in the table of labels."""
+
+
+class Clustering:
+    """A clusterer whose settings were checked against the samples to come."""
+
+    def __init__(self, section: ClusteringSection, source: SampleSource) -> None:
+        self._name = section.name
+        self._settings = settings = check_choice("clusterer", section)
+        self.source = source
+
+        names = list(settings.pop("var_names", ()))
+        check_names(names, source.groups, "variable", "settings", "var_names")
+        if weight_name := settings.get("weight_name"):
+            check_name(
+                weight_name, source.groups, "variable", "settings", "weight_name"
+            )
+        names = [name for name in names or source.groups if name != weight_name]
+        self._groups = {name: source.groups[name] for name in names}
+
+        # GEMSEO's own clusterers apply no transformer to a single variable.
+        fields = list_settings("clusterer")[self._name].model_fields
+        is_ours = "n_clusters_range" in fields
+        keys = [*self._groups.values(), *(names if is_ours else ())]
+        check_transformer_keys(settings, keys)
+        if "transformer" not in settings:
+            # The one group that all clusterers transform when they predict.
+            self._groups = dict.fromkeys(names, PARAMETERS)
+            settings["transformer"] = {PARAMETERS: "RobustScaler"}
+        if weight_name:
+            self._groups[weight_name] = "weights"
+
+        if not settings.keys() & {"n_clusters", "initial_centroids"}:
+            if not is_ours:
+                text = f"{self._name} cannot choose the number of clusters: give it."
+                raise StudyError(text, "settings", "n_clusters")
+            settings["n_clusters"] = "auto"
+        count = settings.get("n_clusters")
+        if isinstance(count, int) and count > source.n_samples:
+            text = f"There are only {source.n_samples:,} samples."
+            raise StudyError(text, "settings", "n_clusters")
+
+    def run(self, samples: Samples) -> Outcome:
+        """Cluster the samples that have no missing value."""
+        rows = samples.find_complete_rows(self._groups)
+        LOGGER.info("Clustering %s samples with %s", f"{len(rows):,}", self._name)
+        dataset = samples.to_dataset(self._groups, rows)
+        model = create_clustering(self._name, dataset, **self._settings)
+        model.learn()
+
+        view = adapt(model)
+        has_outliers = hasattr(view, "predict_outliers")
+        outliers = view.outliers if has_outliers else np.zeros(len(rows), dtype=bool)
+        sizes = np.bincount(view.labels)
+        counts = {"cluster": np.arange(len(sizes)), "size": sizes}
+        if has_outliers:
+            counts["outliers"] = np.bincount(
+                view.labels[outliers], minlength=len(sizes)
+            )
+        centroids = dict(zip(view.column_names, view.centroids.T, strict=True))
+        summary = {
+            "algorithm": self._name,
+            "settings": self._settings,
+            "seed": find_seed(self._settings),
+            "n_samples": len(rows),
+            "n_outliers": int(outliers.sum()) if has_outliers else None,
+            "converged": getattr(view, "converged", None),
+            "clusters": [
+                _pick(counts, label) | {"centroid": _pick(centroids, label)}
+                for label in range(len(sizes))
+            ],
+        }
+        labels = {
+            name: _spread(column, rows, len(samples))
+            for name, column in (_describe_rows(view) | {"outlier": outliers}).items()
+        }
+        tables = {
+            "labels": add_columns(samples.columns, labels),
+            "centroids": add_columns(centroids, counts),
+        }
+        figures = {"The samples by cluster": plot_clusters(model)}
+        if getattr(model, "scores", None):
+            figures["The score of each number of clusters"] = plot_scores(model)
+        return Outcome(summary, tables, {"clustering": model}, figures)
+
+
+def _pick(columns: Columns, row: int) -> dict[str, Any]:
+    """Return a row of a table."""
+    return {name: column[row].item() for name, column in columns.items()}
+
+
+def _describe_rows(view: Any) -> Columns:
+    """Return the cluster and the degrees of the learning samples."""
+    kinds = dict.fromkeys(["membership", choose_degree(view, "auto")])
+    return {"cluster": view.labels} | {
+        f"{kind}_{label}": column.round(_N_DECIMALS)
+        for kind in kinds
+        for label, column in enumerate(
+            predict_degrees(view, view.learning_data, kind).T
+        )
+    }
+
+
+def _spread(column: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
+    """Put values in some rows of a longer column, whose other cells are empty."""
+    spread = np.ma.masked_all(n_rows, column.dtype)
+    spread[rows] = column
+    return spread

@@ -1,0 +1,47 @@
+"""Tables as CSV files that are safe to open in a spreadsheet."""
+
+from __future__ import annotations
+
+import csv
+import re
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+if TYPE_CHECKING:
+    from pathlib import Path
+
+    from gemseo_clustering.study.samples import Columns
+
+_CELLS_PER_BLOCK = 500_000
+
+_FORMULA = re.compile(
+    r"\0(?=\s*(?:[=@]|[-+](?!(?:\d*(?:\.\d*)?(?:[eE][-+]?\d+)?|inf) *\0)))"
+)
+"""Between NULs, a cell that a spreadsheet would compute, unlike a signed number."""
+
+
+def write_csv(path: Path, columns: Columns) -> None:
+    """Write a table; masked cells and NaN are left empty."""
+    n_rows = len(next(iter(columns.values())))
+    step = _CELLS_PER_BLOCK // len(columns) + 1
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file)
+        writer.writerow(_keep_as_text(list(columns)))
+        for start in range(0, n_rows, step):
+            blocks = (column[start : start + step] for column in columns.values())
+            writer.writerows(zip(*map(_list_cells, blocks), strict=True))
+
+
+def _list_cells(column: np.ndarray) -> list[Any]:
+    if column.dtype == object:
+        return _keep_as_text(column.tolist())
+    return np.ma.masked_where(np.isnan(column), column).tolist()
+
+
+def _keep_as_text(cells: list[str]) -> list[str]:
+    """Put an apostrophe before the cells that would be formulas."""
+    # One search of them all spares most columns a search of each cell.
+    if not _FORMULA.search("\0".join(["", *cells, ""])):
+        return cells
+    return [f"'{cell}" if _FORMULA.match(f"\0{cell}\0") else cell for cell in cells]

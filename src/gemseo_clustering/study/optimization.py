@@ -1,0 +1,248 @@
+"""The optimisation step of a study, and its check on the true disciplines."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gemseo.algos.opt.factory import OptimizationLibraryFactory
+from gemseo.disciplines.surrogate import SurrogateDiscipline
+from gemseo.scenarios.mdo_scenario import MDOScenario
+from gemseo.utils.discipline import DummyDiscipline
+
+from gemseo_clustering.study.catalogs import check_choice, find_seed
+from gemseo_clustering.study.disciplines import (
+    check_inputs,
+    import_beside,
+    set_defaults,
+)
+from gemseo_clustering.study.errors import StudyError, blame, check_name, describe
+from gemseo_clustering.study.figures import plot_history
+from gemseo_clustering.study.outcome import Outcome
+from gemseo_clustering.study.progress import LOGGER, create_bar
+from gemseo_clustering.study.samples import Columns, add_columns, to_columns
+from gemseo_clustering.study.simulator import Simulator
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from gemseo.algos.design_space import DesignSpace
+    from gemseo.algos.optimization_problem import OptimizationProblem
+    from gemseo.core.discipline import Discipline
+    from gemseo.mlearning.regression.algos.base_regressor import BaseRegressor
+
+    from gemseo_clustering.study.disciplines import Member
+    from gemseo_clustering.study.sections import Constraint, ScenarioSection
+    from gemseo_clustering.study.surrogate import Surrogate
+
+
+class Optimization:
+    """A scenario that was checked with stand-ins for the surrogates to come."""
+
+    def __init__(
+        self,
+        section: ScenarioSection,
+        members: Sequence[Member],
+        surrogates: Sequence[Surrogate],
+        space: DesignSpace | None,
+    ) -> None:
+        if space is None:
+            raise StudyError("A scenario needs the study's design_space.")
+        self._section, self._space = section, space
+        self._members, self._surrogates = members, surrogates
+        with blame("formulation"):
+            self._formulation = check_choice("formulation", section.formulation)
+        with blame("optimizer"):
+            self._optimizer = check_choice("optimizer", section.optimizer)
+
+        disciplines = self._substitute(
+            [DummyDiscipline(s.name, s.input_names, s.output_names) for s in surrogates]
+        )
+        self._check_variables(disciplines)
+        with blame("formulation"):
+            # Starting at equilibrium would simulate.
+            settings = self._formulation.copy()
+            settings.pop("start_at_equilibrium", None)
+            scenario = self._create_scenario(disciplines, settings)
+        with blame("optimizer"):
+            library = OptimizationLibraryFactory().create(section.optimizer.name)
+            library._check_algorithm(scenario.formulation.optimization_problem)
+
+    def run(self, models: Sequence[BaseRegressor]) -> Outcome:
+        """Optimise, given the fitted model of each surrogate."""
+        section = self._section
+        LOGGER.info(
+            "Optimising %s with %s", section.objective_name, section.optimizer.name
+        )
+        stand_ins = [
+            SurrogateDiscipline(model, disc_name=surrogate.name)
+            for surrogate, model in zip(self._surrogates, models, strict=True)
+        ]
+        for discipline in stand_ins:
+            set_defaults(discipline, self._space)
+        with import_beside(member.section for member in self._members):
+            disciplines = self._substitute(stand_ins)
+            scenario = self._create_scenario(disciplines, self._formulation)
+            message = self._execute(scenario)
+
+        problem = scenario.formulation.optimization_problem
+        optimum = problem.optimum
+        design = problem.design_space.convert_array_to_dict(optimum.design.real)
+        sign = -1 if section.maximize_objective else 1
+        objective = sign * np.real(optimum.objective).item()
+        history = _tabulate_history(problem, sign)
+        summary = {
+            "formulation": section.formulation.name,
+            "optimizer": section.optimizer.name,
+            "settings": self._optimizer,
+            "seed": find_seed(self._optimizer),
+            "message": message,
+            "n_iterations": len(problem.database),
+            "objective_name": section.objective_name,
+            "objective": objective,
+            "feasible": bool(optimum.is_feasible),
+            "design": {name: value.tolist() for name, value in design.items()},
+            "true": self._verify(objective, optimum.design.real, problem),
+        }
+        figure = plot_history(history, section.objective_name)
+        return Outcome(summary, {"history": history}, {}, {"History": figure})
+
+    def _substitute(self, stand_ins: Sequence[Discipline]) -> list[Discipline]:
+        """List the disciplines, with the surrogates in their places."""
+        pairs = list(zip(self._surrogates, stand_ins, strict=True))
+        places = {id(surrogate.member): stand_in for surrogate, stand_in in pairs}
+        return [
+            *(places.get(id(member), member.discipline) for member in self._members),
+            *(stand_in for surrogate, stand_in in pairs if surrogate.member is None),
+        ]
+
+    def _check_variables(self, disciplines: Sequence[Discipline]) -> None:
+        """Check that every variable of the scenario comes from one place."""
+        section = self._section
+        outputs = [name for d in disciplines for name in d.io.output_grammar]
+        for name in {name for name in outputs if outputs.count(name) > 1}:
+            raise StudyError(
+                f"{name!r} is computed twice. If a surrogate stands in for a "
+                "discipline, name that one under the surrogate's key 'discipline'."
+            )
+        check_name(section.objective_name, outputs, "output", "objective_name")
+        for position, constraint in enumerate(section.constraints):
+            key = ("constraints", position, "output_name")
+            check_name(constraint.output_name, outputs, "output", *key)
+        check_inputs(disciplines, self._space)
+
+        inputs = {name for d in disciplines for name in d.io.input_grammar}
+        for surrogate in self._surrogates:
+            if surrogate.member is None:
+                continue
+            io = surrogate.member.discipline.io
+            ignored = {*io.input_grammar} & {*self._space, *outputs}
+            ignored -= {*surrogate.input_names}
+            if ignored and not surrogate.has_chosen_inputs:
+                raise StudyError(
+                    f"The surrogate of {surrogate.name} would ignore {min(ignored)!r}, "
+                    "which varies here: sample it, or list the surrogate's input_names."
+                )
+            if lost := {*io.output_grammar} & inputs - {*outputs}:
+                raise StudyError(
+                    f"The surrogate of {surrogate.name} does not give {min(lost)!r}, "
+                    "which another discipline reads: add it to the output_names."
+                )
+
+    def _create_scenario(
+        self, disciplines: Sequence[Discipline], settings: dict[str, Any]
+    ) -> MDOScenario:
+        section = self._section
+        scenario = MDOScenario(
+            disciplines,
+            section.objective_name,
+            deepcopy(self._space),
+            maximize_objective=section.maximize_objective,
+            formulation_name=section.formulation.name,
+            **settings,
+        )
+        for position, constraint in enumerate(section.constraints):
+            # An output may be bounded on both sides, and is stored under this name.
+            name = f"constraint_{position}_{constraint.output_name}"
+            scenario.add_constraint(constraint_name=name, **constraint.model_dump())
+        scenario.set_differentiation_method(section.differentiation_method)
+        return scenario
+
+    def _execute(self, scenario: MDOScenario) -> str:
+        """Optimise and return why it ended; a failed simulation keeps the history."""
+        problem = scenario.formulation.optimization_problem
+        settings = {"enable_progress_bar": False} | self._optimizer
+        with create_bar(settings.get("max_iter")) as bar:
+            problem.add_listener(lambda _: bar.update(), at_each_iteration=True)
+            try:
+                scenario.execute(algo_name=self._section.optimizer.name, **settings)
+            except (Exception, SystemExit) as error:
+                if not len(problem.database):
+                    raise StudyError(f"It failed at once: {describe(error)}") from error
+                LOGGER.warning("The optimisation was stopped by %s", describe(error))
+                return f"Stopped by {describe(error)}"
+        return str(scenario.optimization_result.message or "")
+
+    def _verify(
+        self, objective: float, design: np.ndarray, problem: OptimizationProblem
+    ) -> dict[str, Any] | None:
+        """Evaluate the optimum on the true disciplines, if all are there."""
+        if not self._surrogates or not all(s.member for s in self._surrogates):
+            return None
+        simulator = Simulator(self._members, problem.design_space)
+        with simulator.activate():
+            _, outputs, error, _ = simulator.simulate(tuple(design))
+        if error:
+            return {"error": error}
+
+        (true,) = outputs[self._section.objective_name]
+        constraints = self._section.constraints
+        violations = [
+            _measure_violation(c, outputs[c.output_name]) for c in constraints
+        ]
+        tolerances = problem.tolerances
+        limits = {"eq": tolerances.equality, "ineq": tolerances.inequality}
+        return {
+            "objective": true,
+            "gap": objective - true,
+            "relative_gap": (objective - true) / abs(true) if true else None,
+            "feasible": all(
+                violation <= limits[constraint.constraint_type]
+                for violation, constraint in zip(violations, constraints, strict=True)
+            ),
+            "largest_violation": float(np.max(violations, initial=0)),
+            "constraints": {c.output_name: outputs[c.output_name] for c in constraints},
+        }
+
+
+def _measure_violation(constraint: Constraint, values: list[float]) -> float:
+    """Return how far the worst component is on the wrong side of a constraint."""
+    excess = np.subtract(values, constraint.value)
+    if constraint.constraint_type == "eq":
+        return float(abs(excess).max())
+    return float(np.max(-excess if constraint.positive else excess, initial=0))
+
+
+def _tabulate_history(problem: OptimizationProblem, sign: int) -> Columns:
+    """Return the design, the objective and the worst violation at each iteration."""
+    objective_name = problem.objective.name
+    points, objectives, violations = [], [], []
+    for point, values in problem.database.items():
+        points.append(point.unwrap().real)
+        objectives.append(sign * np.real(values.get(objective_name, np.nan)).item())
+        excesses = [0.0]
+        for constraint in problem.constraints:
+            value = np.real(values.get(constraint.name, np.nan))
+            excesses.append(np.max(abs(value) if constraint.f_type == "eq" else value))
+        violations.append(np.max(excesses))
+    design = {
+        name: np.array(points)[:, places]
+        for name, places in problem.design_space.names_to_indices.items()
+    }
+    columns = {
+        "iteration": np.arange(1, len(points) + 1),
+        "objective": np.array(objectives),
+        "violation": np.array(violations),
+    }
+    return add_columns(to_columns(design), columns)

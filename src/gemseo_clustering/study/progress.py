@@ -1,0 +1,51 @@
+"""How a study tells that it is at work."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from tqdm import tqdm
+
+LOGGER = logging.getLogger("gemseo_clustering.study")
+"""The logger that names each step as it starts."""
+
+
+def create_bar(total: int | None) -> tqdm:
+    """Create a progress bar that shows only if its step lasts, and spares log files."""
+    interval = 0.2 if sys.stderr.isatty() else 5
+    return tqdm(total=total, delay=1, mininterval=interval, leave=False, unit="")
+
+
+class _BriefHandler(logging.Handler):
+    """A handler that shows the steps of a study, and each kind of warning once."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._places: set[tuple[str, int]] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        place = record.pathname, record.lineno
+        # An optimum on a bound is just outside the box of the learning samples.
+        is_noise = record.name == "gemseo.disciplines.surrogate"
+        if record.levelno < logging.WARNING:
+            if record.name == LOGGER.name:
+                tqdm.write(f"{record.getMessage()}...", sys.stderr)
+        elif place not in self._places and not is_noise:
+            self._places.add(place)
+            tqdm.write(f"warning: {record.getMessage()}", sys.stderr)
+
+
+@contextmanager
+def log_briefly() -> Iterator[None]:
+    """Replace in a block the handlers that GEMSEO gives itself and its plugins."""
+    loggers = [logging.getLogger(name) for name in ("gemseo", "gemseo_clustering")]
+    saved = [logger.handlers for logger in loggers]
+    LOGGER.setLevel(logging.INFO)
+    for logger in loggers:
+        logger.handlers = [_BriefHandler()]
+    try:
+        yield
+    finally:
+        for logger, handlers in zip(loggers, saved, strict=True):
+            logger.handlers = handlers

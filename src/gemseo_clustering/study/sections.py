@@ -1,0 +1,184 @@
+"""The sections of a study file."""
+
+from __future__ import annotations
+
+from math import inf
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, model_validator
+
+
+class Section(BaseModel, extra="forbid", use_attribute_docstrings=True):
+    """A mapping in a study file."""
+
+
+class Choice(Section):
+    """A class from one of GEMSEO's factories. Its name alone is enough."""
+
+    name: str
+    """The name in the factory."""
+
+    settings: dict[str, Any] = {}
+    """The settings, as GEMSEO names them."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_name(cls, data: Any) -> Any:
+        return {"name": data} if isinstance(data, str) else data
+
+
+class DisciplineSection(Choice):
+    """A discipline, whose settings are the arguments of its constructor."""
+
+    file: Path | None = None
+    """The Python file that defines the name, as a discipline class or a function."""
+
+    depends_on: list[Path] = []
+    """The files that an external program reads for this discipline."""
+
+
+class Variable(Section):
+    """A design variable, with the arguments of ``DesignSpace.add_variable``."""
+
+    size: int | None = Field(default=None, ge=1, le=10_000)
+    """The number of components; by default, the length of the bounds or the value."""
+
+    type: Literal["float", "integer"] = "float"
+    lower_bound: float | list[float] = -inf
+    upper_bound: float | list[float] = inf
+    value: FiniteFloat | list[FiniteFloat] | None = None
+    """The start of an optimisation; by default, the middle of the bounds."""
+
+
+DesignSpaceSection = dict[str, Variable] | str
+"""Variables by name, the name of a design space class, or a design space file."""
+
+
+class TableSection(Section):
+    """A table in a text file. Its path alone is enough."""
+
+    file: Path
+
+    columns: list[str] = []
+    """The variables to read; by default, all the columns of numbers."""
+
+    separator: str | None = Field(default=None, min_length=1, max_length=1)
+    """What separates the cells; by default, found from the first lines."""
+
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark; by default, found from the first lines."""
+
+    skip_rows: NonNegativeInt = 0
+    """The number of lines above the header."""
+
+    header: bool | None = None
+    """Whether the first row holds names; by default it must, and not be numbers."""
+
+    encoding: str = "utf-8-sig"
+    """The encoding, as Python names it."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_path(cls, data: Any) -> Any:
+        return {"file": data} if isinstance(data, str | Path) else data
+
+
+class SamplesSection(Section):
+    """A table, or a design of experiments on disciplines."""
+
+    table: TableSection | None = None
+
+    doe: Choice | None = None
+    """The DOE algorithm."""
+
+    disciplines: list[str] = []
+    """The names of the disciplines to simulate together; by default, all."""
+
+    design_space: DesignSpaceSection | None = None
+    """Where to sample; by default, the study's design space."""
+
+    output_names: list[str] = []
+    """The outputs to keep; by default, all."""
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        if (self.table is None) == (self.doe is None):
+            raise ValueError("Give either a table or a doe")
+        if self.table and (self.disciplines or self.design_space or self.output_names):
+            raise ValueError("disciplines, design_space and output_names need a doe")
+        return self
+
+
+class ClusteringSection(Choice):
+    """A clusterer."""
+
+    name: str = "PCM"
+
+
+class SurrogateSection(Choice):
+    """A regressor."""
+
+    name: str = "FuzzyMOERegressor"
+
+    discipline: str | None = None
+    """The name of the discipline that it stands in for."""
+
+    samples: SamplesSection | None = None
+    """The samples to learn from; by default, those of the study."""
+
+
+class Constraint(Section):
+    """A constraint, with the arguments of ``add_constraint``."""
+
+    output_name: str
+
+    constraint_type: Literal["ineq", "eq"]
+    """Whether the output is at most the value, or equal to it."""
+
+    value: FiniteFloat = 0
+
+    positive: bool = False
+    """Whether the output is at least the value, instead of at most."""
+
+
+class ScenarioSection(Section):
+    """An optimisation of the disciplines, with the surrogates in their places."""
+
+    formulation: Choice = Choice(name="MDF")
+    objective_name: str
+    maximize_objective: bool = False
+    constraints: list[Constraint] = []
+    optimizer: Choice = Choice(name="SLSQP")
+
+    differentiation_method: Literal["user", "finite_differences"] = "user"
+    """Whether to use the disciplines' derivatives, or approximate the whole."""
+
+
+class StudyFile(Section):
+    """A study: sample, cluster, fit, optimise."""
+
+    version: Literal[1] = 1
+    """The version of the file format."""
+
+    title: str = ""
+    """The title of the report."""
+
+    output: Path | None = None
+    """The results folder; by default, a new one beside the study file."""
+
+    disciplines: list[DisciplineSection] = []
+    design_space: DesignSpaceSection | None = None
+    samples: SamplesSection | None = None
+    clustering: ClusteringSection | None = None
+    surrogates: list[SurrogateSection] = []
+    scenario: ScenarioSection | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _keep_bare_sections(cls, data: Any) -> Any:
+        """Read a key with nothing under it as a request for the defaults."""
+        if not isinstance(data, dict):
+            return data
+        bare = {"samples", "clustering", "scenario"}
+        return {k: {} if k in bare and v is None else v for k, v in data.items()}

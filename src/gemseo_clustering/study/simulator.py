@@ -1,0 +1,156 @@
+"""One evaluation of some disciplines, in this process or in workers."""
+
+from __future__ import annotations
+
+import os
+from concurrent.futures import ProcessPoolExecutor, as_completed
+from contextlib import ExitStack, contextmanager
+from multiprocessing import parent_process
+from pathlib import Path
+from threading import Thread
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from gemseo.caches.simple_cache import SimpleCache
+from gemseo.core.execution_status import ExecutionStatus
+from gemseo.mda.mda_chain import MDAChain
+
+from gemseo_clustering.study.disciplines import create_member, import_beside
+from gemseo_clustering.study.errors import describe
+from gemseo_clustering.study.watcher import Digests, Watcher
+
+if TYPE_CHECKING:
+    from collections.abc import Generator, Iterator, Sequence
+
+    from gemseo.algos.design_space import DesignSpace
+
+    from gemseo_clustering.study.disciplines import Member
+    from gemseo_clustering.study.sections import DisciplineSection
+    from gemseo_clustering.study.store import Outputs, Point
+
+_MAX_MDA_ITERATIONS = 100
+
+
+class Simulation(NamedTuple):
+    """The outputs at a point, or else the reason why there are none."""
+
+    point: Point
+    outputs: Outputs
+    error: str
+    digests: Digests
+
+
+class Simulator:
+    """Disciplines as a function of a point, their couplings solved."""
+
+    def __init__(self, members: Sequence[Member], space: DesignSpace) -> None:
+        self._sections = [member.section for member in members]
+        self._space = space
+        self._watcher = Watcher(Path.cwd())
+        disciplines = [member.discipline for member in members]
+        mda = MDAChain(disciplines, max_mda_iter=_MAX_MDA_ITERATIONS)
+        self._solvers = mda.inner_mdas
+        self._process = mda if len(members) > 1 or self._solvers else disciplines[0]
+
+        grammar = self._process.io.input_grammar
+        self._inputs = [
+            (name, slice(places.start, places.stop), space.get_type(name) == "integer")
+            for name, places in space.names_to_indices.items()
+            if name in grammar
+        ]
+        self.output_names = [
+            name
+            for discipline in disciplines
+            for name in discipline.io.output_grammar
+            if discipline.io.output_grammar.data_converter.is_numeric(name)
+        ]
+
+    @contextmanager
+    def activate(self) -> Iterator[None]:
+        """Let a block simulate, and learn which files the simulations read."""
+        # With statuses on, a discipline that has failed once refuses to run again.
+        had_statuses, ExecutionStatus.is_enabled = ExecutionStatus.is_enabled, False
+        # No point comes twice, and the cache costs more than a cheap simulation.
+        cache = self._process.cache
+        if isinstance(cache, SimpleCache):
+            self._process.cache = None
+        try:
+            with import_beside(self._sections), self._watcher.watch():
+                yield
+        finally:
+            ExecutionStatus.is_enabled, self._process.cache = had_statuses, cache
+
+    def simulate(self, point: Point) -> Simulation:
+        """Run one simulation; whatever it raises is a failure of that one alone."""
+        try:
+            outputs, error = self._evaluate(point), ""
+        except (Exception, SystemExit) as exception:
+            outputs, error = {}, describe(exception)
+        return Simulation(point, outputs, error, self._watcher.take_news())
+
+    def simulate_all(
+        self, points: Sequence[Point], n_processes: int, nominal: DesignSpace | None
+    ) -> Generator[Simulation, None, None]:
+        """Yield each simulation as soon as it ends.
+
+        Args:
+            points: Where to simulate.
+            n_processes: The number of simultaneous simulations.
+            nominal: The design space that gave the disciplines their default inputs.
+        """
+        if n_processes == 1:
+            with self.activate():
+                yield from map(self.simulate, points)
+            return
+
+        # Each worker creates its own disciplines, which need not be picklable.
+        recipe = (self._sections, nominal, self._space)
+        pool = ProcessPoolExecutor(n_processes, None, _start_worker, recipe)
+        try:
+            futures = [pool.submit(_simulate_in_worker, point) for point in points]
+            for future in as_completed(futures):
+                yield future.result()
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _evaluate(self, point: Point) -> Outputs:
+        vector = np.array(point)
+        convert = self._process.io.input_grammar.data_converter.convert_array_to_value
+        inputs = {
+            name: convert(
+                name, vector[part].astype(int) if is_integer else vector[part]
+            )
+            for name, part, is_integer in self._inputs
+        }
+        data = self._process.execute(inputs)
+        for solver in self._solvers:
+            if not solver.normed_residual <= solver.settings.tolerance:
+                raise RuntimeError("The couplings did not converge.")
+        return {
+            name: np.asarray(data[name]).real.ravel().tolist()
+            for name in self.output_names
+        }
+
+
+_worker: dict[str, Any] = {}
+"""What a worker process keeps between two simulations."""
+
+
+def _start_worker(
+    sections: list[DisciplineSection], nominal: DesignSpace | None, space: DesignSpace
+) -> None:
+    simulator = Simulator([create_member(s, nominal) for s in sections], space)
+    _worker.update(simulator=simulator, stack=ExitStack())
+    _worker["stack"].enter_context(simulator.activate())
+    Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _simulate_in_worker(point: Point) -> Simulation:
+    return _worker["simulator"].simulate(point)
+
+
+def _exit_with_parent() -> None:
+    """End this worker when the study is killed, instead of waiting for ever."""
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,167 @@
+"""The surrogate step of a study: fit a regressor, and validate it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from gemseo.core.discipline import Discipline
+from gemseo.mlearning.regression.algos.factory import RegressorFactory
+
+from gemseo_clustering.study.catalogs import (
+    check_choice,
+    check_transformer_keys,
+    find_seed,
+)
+from gemseo_clustering.study.errors import StudyError, check_names
+from gemseo_clustering.study.figures import plot_validation
+from gemseo_clustering.study.outcome import Outcome
+from gemseo_clustering.study.progress import LOGGER, create_bar
+from gemseo_clustering.study.samples import INPUTS, OUTPUTS, add_columns, to_columns
+
+if TYPE_CHECKING:
+    from gemseo.mlearning.regression.algos.base_regressor import BaseRegressor
+
+    from gemseo_clustering.study.disciplines import Member
+    from gemseo_clustering.study.samples import Samples, SampleSource
+    from gemseo_clustering.study.sections import SurrogateSection
+
+_N_FOLDS = 5
+
+_ENOUGH_HELD_OUT = 200
+"""The number of held-out samples after which more folds are not worth their fits."""
+
+_FOLD_SEED = 0
+
+
+class Surrogate:
+    """A regressor whose settings were checked against the samples to come."""
+
+    def __init__(
+        self,
+        section: SurrogateSection,
+        source: SampleSource,
+        member: Member | None,
+        name: str,
+    ) -> None:
+        """Check a surrogate.
+
+        Args:
+            section: Its section of the study.
+            source: The samples that it learns from.
+            member: The discipline that it stands in for, if any.
+            name: Its name in the results.
+        """
+        self._algorithm = section.name
+        self._settings = check_choice("regressor", section)
+        self.source, self.member, self.name = source, member, name
+        self.has_chosen_inputs = bool(self._settings.get("input_names"))
+
+        discipline = member.discipline if member else None
+        self.output_names = self._choose_names("output", discipline, [])
+        self.input_names = self._choose_names("input", discipline, self.output_names)
+        self._groups = dict.fromkeys(self.input_names, INPUTS)
+        self._groups |= dict.fromkeys(self.output_names, OUTPUTS)
+        check_transformer_keys(self._settings, [*self._groups, INPUTS, OUTPUTS])
+
+    def run(self, samples: Samples) -> Outcome:
+        """Fit the regressor on the samples that have no missing value."""
+        rows = samples.find_complete_rows(self._groups)
+        LOGGER.info("Fitting %s to %s samples", self._algorithm, f"{len(rows):,}")
+        folds = _choose_folds(len(rows))
+        with create_bar(1 + len(folds)) as bar:
+            model = self._fit(samples, rows)
+            bar.update()
+            predictions = []
+            for fold in folds:
+                fold_model = self._fit(samples, np.delete(rows, fold))
+                inputs = {n: samples.variables[n][rows[fold]] for n in self.input_names}
+                predictions.append(to_columns(fold_model.predict(inputs)))
+                bar.update()
+
+        rejected = rows[np.array(getattr(model, "rejected_samples", []), dtype=int)]
+        held_out = rows[np.concatenate(folds)]
+        is_rejected = np.isin(held_out, rejected)
+        observed = to_columns(
+            {name: samples.variables[name][held_out] for name in self.output_names}
+        )
+        predicted = {n: np.concatenate([p[n] for p in predictions]) for n in observed}
+        summary = {
+            "name": self.name,
+            "algorithm": self._algorithm,
+            "settings": self._settings,
+            "seed": find_seed(self._settings),
+            "n_samples": len(rows),
+            "n_regimes": getattr(model, "n_clusters", None),
+            "rejected_rows": (rejected + 1).tolist(),
+            "validation": {
+                "seed": _FOLD_SEED,
+                "n_held_out": len(held_out),
+                "errors": _measure(observed, predicted, ~is_rejected),
+                "errors_with_rejected": _measure(observed, predicted, slice(None)),
+            },
+        }
+        validation = {"row": held_out + 1, "rejected": is_rejected}
+        validation |= {f"predicted_{name}": v for name, v in predicted.items()}
+        tables = {f"validation_{self.name}": add_columns(observed, validation)}
+        if len(rejected):
+            tables[f"rejected_{self.name}"] = samples.select(rejected)
+        figure = plot_validation(observed, predicted, is_rejected)
+        figures = {"Held-out samples: predicted against observed": figure}
+        return Outcome(summary, tables, {f"surrogate_{self.name}": model}, figures)
+
+    def _choose_names(
+        self, role: str, discipline: Discipline | None, taken: list[str]
+    ) -> list[str]:
+        """Check the inputs or the outputs, or find them if they are not given."""
+        key = f"{role}_names"
+        groups = self.source.groups
+        names = candidates = [name for name in groups if name not in taken]
+        if discipline:
+            grammar = getattr(discipline.io, f"{role}_grammar")
+            names = candidates = [name for name in candidates if name in grammar]
+        elif role == "output":
+            names = [name for name in candidates if groups[name] == OUTPUTS]
+        else:
+            names = [name for name in candidates if groups[name] != OUTPUTS]
+
+        given = list(self._settings.get(key, ()))
+        check_names(given, candidates, role, "settings", key)
+        if not given and not names:
+            cause = f"no {role} of {discipline.name}" if discipline else f"no {role}s"
+            raise StudyError(f"The samples name {cause}: set {key}.", "settings")
+        self._settings[key] = given or names
+        return given or names
+
+    def _fit(self, samples: Samples, rows: np.ndarray) -> BaseRegressor:
+        class_ = RegressorFactory().get_class(self._algorithm)
+        settings: dict[str, Any] = {"transformer": class_.DEFAULT_TRANSFORMER}
+        model = class_(
+            samples.to_dataset(self._groups, rows), **settings | self._settings
+        )
+        model.learn()
+        return model
+
+
+def _choose_folds(n_samples: int) -> list[np.ndarray]:
+    """Return the folds to hold out in turn: all five, or fewer with many samples."""
+    if n_samples < _N_FOLDS:
+        raise StudyError(
+            f"A surrogate needs {_N_FOLDS} samples; there are {n_samples}."
+        )
+    order = np.random.default_rng(_FOLD_SEED).permutation(n_samples)
+    folds = [np.sort(fold) for fold in np.array_split(order, _N_FOLDS)]
+    return folds[: int(np.ceil(_ENOUGH_HELD_OUT / len(folds[0])))]
+
+
+def _measure(
+    observed: dict[str, np.ndarray], predicted: dict[str, np.ndarray], rows: Any
+) -> dict[str, float]:
+    """Return the RMSE of each output over its standard deviation, on some rows."""
+    errors = {}
+    for name, column in observed.items():
+        values = column[rows]
+        rmse = np.sqrt(np.mean((predicted[name][rows] - values) ** 2))
+        scale = values.std() if np.ptp(values) else abs(values[0]) or 1
+        errors[name] = float(rmse / scale)
+    return errors
