@@ -161,6 +161,15 @@ def test_selection_ends_with_the_true_count(measure, method, options):
     assert selection.select().n_clusters == 3
 
 
+def test_a_mask_keeps_outliers_out_of_a_selection():
+    model = learn("PCM", np.vstack([POINTS, [[1e4, 0]]]), n_clusters=5)
+    selection = MLAlgoSelection(
+        model.learning_set, FuzzySilhouetteLoss, samples=~model.outliers
+    )
+    selection.add_candidate("PCM", n_clusters=[2, 3, 4])
+    assert selection.select().n_clusters == 3
+
+
 @each_measure
 def test_calibration_ends_with_the_true_count(measure):
     space = DesignSpace()

@@ -99,6 +99,7 @@ def fuzzy_silhouette(
     means = np.column_stack(
         [np.bincount(labels, shares * x, n_clusters) for x in columns]
     )
+    means[~occupied] = partition.centered[~occupied]
     to_means = replace(partition, centered=means).squared_distances
     to_own_mean = _map(lambda x, own: _pick(to_means(x), own), points, labels)
     variances = np.bincount(labels, shares * to_own_mean, n_clusters)

@@ -139,21 +139,23 @@ class BaseValidityMeasure(BasePredictiveClustererQuality):
         all the samples, and only the terms of those that it left out are kept.
         """
         rows = resampler.sample_indices
-        dataset = self.algo.learning_set
-        data = dataset.iloc[rows]
+        data = self.algo.learning_set.iloc[rows]
+        positions = np.empty(len(self.algo.learning_set), dtype=int)
+        positions[rows] = np.arange(len(rows))
         means, masses, models, labels = [], [], [], []
         for split in resampler.splits:
             model = self._copy_model()
             model.learn(split.train.tolist(), fit_transformers=self._fit_transformers)
             view = adapt(model)
-            terms = self._assess(view.partition, *read_samples(view, data))
-            held_out = Terms(terms.values, terms.weights * np.isin(rows, split.test))
+            points, weights = read_samples(view, data)
+            terms = self._assess(view.partition, points, weights)
+            test = positions[split.test]
+            held_out = Terms(terms.values[test], terms.weights[test])
             means.append(held_out.mean())
             masses.append(held_out.weights.sum())
             if store:
-                points = view.transform(view.read(dataset.iloc[split.test]))
                 models.append(model)
-                labels.append(view.partition.labels(points))
+                labels.append(view.partition.labels(points)[test])
         if store:
             self.algo.resampling_results[resampler.name] = (resampler, models, labels)
         return _bound(Terms(np.array(means), np.array(masses)).mean())
