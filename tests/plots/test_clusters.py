@@ -7,7 +7,6 @@ from gemseo.mlearning.clustering.algos.base_clusterer import BaseClusterer
 from matplotlib.figure import Figure
 from scipy.spatial import KDTree
 from sklearn.datasets import load_iris, make_blobs
-from sklearn.decomposition import PCA
 from sklearn.preprocessing import minmax_scale
 
 from gemseo_clustering import create_clustering
@@ -56,11 +55,23 @@ def test_more_columns_are_drawn_in_the_principal_components_of_the_scaled_data()
     figure = plot_clusters(
         learn(points=points, transformer={"parameters": "MinMaxScaler"})
     )
-    pca = PCA(2)
-    components = pca.fit_transform(minmax_scale(points))
+    scaled = minmax_scale(points)
+    left, singular, _ = np.linalg.svd(scaled - scaled.mean(axis=0))
+    components, shares = left[:, :2] * singular[:2], singular**2 / sum(singular**2)
     assert abs(get_places(figure, "samples")) == pytest.approx(abs(components))
-    assert f"{pca.explained_variance_ratio_[0]:.1%}" in figure.axes[0].get_xlabel()
-    assert f"{pca.explained_variance_ratio_[1]:.1%}" in figure.axes[0].get_ylabel()
+    assert f"{shares[0]:.1%}" in figure.axes[0].get_xlabel()
+    assert f"{shares[1]:.1%}" in figure.axes[0].get_ylabel()
+
+
+def test_a_variable_stands_for_its_two_components():
+    model = create_clustering("FCM", {"f": POINTS[:, 0], "x": POINTS}, n_clusters=3)
+    model.learn()
+    assert np.array_equal(get_places(plot_clusters(model, "x"), "samples"), POINTS)
+
+
+def test_a_model_that_rejects_every_sample_is_drawn():
+    model = learn("NoiseFCM", np.eye(4), n_clusters=1, noise_distance=0.1, max_iter=1)
+    assert len(find(plot_clusters(model), "outliers").get_xdata()) == 4
 
 
 def test_one_variable_is_drawn_as_a_band_for_each_cluster():

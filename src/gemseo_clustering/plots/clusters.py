@@ -11,7 +11,12 @@ from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
 from matplotlib.colors import to_rgba
 
 from gemseo_clustering.plots import marks, style
-from gemseo_clustering.plots.degrees import Degree, choose_degree, predict_degrees
+from gemseo_clustering.plots.degrees import (
+    Degree,
+    choose_degree,
+    find_outliers,
+    predict_degrees,
+)
 from gemseo_clustering.plots.plane import choose_plane
 from gemseo_clustering.plots.window import Window
 from gemseo_clustering.quality.adapter import adapt
@@ -55,14 +60,14 @@ def plot_clusters(
     view = adapt(model)
     degree_name = choose_degree(view, degree)
     data, labels = view.learning_data, view.labels
-    outliers = getattr(view, "outliers", np.zeros(len(data), dtype=bool))
+    outliers, inliers = find_outliers(view)
 
-    plane = choose_plane(data[~outliers], view.column_names, variables, view.transform)
+    plane = choose_plane(data[inliers], view.column_names, variables, view.transform)
     places = marks.spread(plane.project(data), labels)
     centroids = marks.spread(
         plane.project(view.centroids), np.arange(model.n_clusters), jitter=0
     )
-    window = Window.around(places, centroids, outliers)
+    window = Window.around(places, centroids, inliers)
     rows = window.thin(places, window.contains(places) & ~outliers, marks.N_CELLS)
 
     colors = style.choose_colors(centroids)

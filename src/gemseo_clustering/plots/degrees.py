@@ -1,11 +1,10 @@
-"""How much a sample belongs to a cluster."""
+"""How much a sample belongs to a cluster, if to any."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
-if TYPE_CHECKING:
-    import numpy as np
+import numpy as np
 
 Degree = Literal["auto", "membership", "typicality"]
 
@@ -25,6 +24,12 @@ def choose_degree(model: Any, degree: Degree) -> str:
         msg = f"degree must be 'auto' or one of {degrees} here; got {degree!r}."
         raise ValueError(msg)
     return degree
+
+
+def find_outliers(model: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the masks of the outliers, and of the samples to fit the view to."""
+    outliers = getattr(model, "outliers", np.zeros(len(model.labels), dtype=bool))
+    return outliers, outliers if outliers.all() else ~outliers
 
 
 def predict_degrees(model: Any, data: np.ndarray, degree: str) -> np.ndarray:

@@ -7,7 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gemseo_clustering.plots import marks, style
-from gemseo_clustering.plots.degrees import Degree, choose_degree, predict_degrees
+from gemseo_clustering.plots.degrees import (
+    Degree,
+    choose_degree,
+    find_outliers,
+    predict_degrees,
+)
 from gemseo_clustering.plots.window import Window
 from gemseo_clustering.quality.adapter import adapt
 
@@ -63,7 +68,8 @@ def plot_map(
         raise ValueError(msg)
 
     data = view.learning_data
-    window = Window.around(data, view.centroids, getattr(view, "outliers", None))
+    _, inliers = find_outliers(view)
+    window = Window.around(data, view.centroids, inliers)
     x, y = np.meshgrid(*np.linspace(window.lower, window.upper, _N_NODES).T)
     degrees = predict_degrees(view, np.c_[x.ravel(), y.ravel()], degree_name)
     if cluster is None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.lines import Line2D
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
 
 N_CELLS = 250
 """The number of distinct places along an axis, for the smallest dots."""
+
+_FEW_STRAYS: dict[str, Any] = {"color": INK, "ms": 4.5, "mew": 0.9, "zorder": 3}
+
+# Pale and underneath, or they would bury the clusters.
+_MANY_STRAYS: dict[str, Any] = {"color": "#8C8C8C", "ms": 3, "mew": 0.5, "zorder": 0.5}
 
 
 def sample_rows(n_rows: int, limit: int) -> np.ndarray:
@@ -115,13 +120,10 @@ def draw_strays(
                 x,
                 y,
                 marker,
-                color=INK,
                 markerfacecolor="white",
-                markersize=4.5 if len(rows) <= 300 else 2.5,
-                markeredgewidth=0.9 if len(rows) <= 300 else 0.5,
                 clip_on=False,
-                zorder=3,
                 gid=name.lower(),
+                **(_FEW_STRAYS if len(rows) <= 300 else _MANY_STRAYS),
             )
     return entries
 

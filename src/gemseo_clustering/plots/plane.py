@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from sklearn.decomposition import PCA
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -33,8 +34,9 @@ def choose_plane(
     Args:
         data: The samples to show, in the user's units.
         column_names: The names of their columns.
-        variables: One or two of these names. If empty, take all the columns,
-            or the first two principal components where there are more than two.
+        variables: One or two of these names; ``x`` stands for ``x[0]`` and ``x[1]``.
+            If empty, take all the columns or, where there are more than two,
+            the first two principal components.
         transform: The function into the space of the principal components.
 
     Returns:
@@ -43,12 +45,15 @@ def choose_plane(
     Raises:
         ValueError: When the variables are not one or two of the column names.
     """
-    if not variables and len(column_names) > 2:
+    if not len(variables) and len(column_names) > 2:
         return _find_principal_plane(data, transform)
 
-    names = list(variables or column_names)
-    if isinstance(variables, str) and variables:
-        names = [variables]
+    if not len(variables):
+        variables = column_names
+    names = []
+    for name in [variables] if isinstance(variables, str) else variables:
+        components = [other for other in column_names if other.startswith(f"{name}[")]
+        names += components if components and name not in column_names else [name]
     if len(names) > 2 or not set(names) <= set(column_names):
         msg = f"variables must be one or two of {list(column_names)}; got {names}."
         raise ValueError(msg)
@@ -62,15 +67,12 @@ def _find_principal_plane(
 ) -> Plane:
     """Find the first two principal components of the transformed data."""
     points = transform(data)
+    # Centred here, as the solver for many samples loses digits to an offset.
     mean = points.mean(axis=0)
-    centred = points - mean
-    variances, directions = np.linalg.eigh(centred.T @ centred)
-    shares = np.maximum(variances[::-1][:2], 0) / (variances.sum() or 1)
-    directions = directions[:, ::-1][:, :2]
-    # An eigenvector has no sign of its own: fix one, so that pictures do not flip.
-    directions *= np.sign(directions.max(axis=0) + directions.min(axis=0) + 1e-9)
+    with np.errstate(invalid="ignore"):  # Identical samples have no variance to share.
+        pca = PCA(min(2, *points.shape), random_state=0).fit(points - mean)
     names = [
         f"Principal component {number} ({share:.1%} of the variance)"
-        for number, share in enumerate(shares, start=1)
+        for number, share in enumerate(np.nan_to_num(pca.explained_variance_ratio_), 1)
     ]
-    return Plane(names, lambda samples: (transform(samples) - mean) @ directions)
+    return Plane(names, lambda samples: (transform(samples) - mean) @ pca.components_.T)

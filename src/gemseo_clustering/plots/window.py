@@ -25,20 +25,19 @@ class Window:
         cls,
         places: np.ndarray,
         centroids: np.ndarray,
-        outliers: np.ndarray | None = None,
+        inliers: np.ndarray | slice = slice(None),
     ) -> Window:
         """Frame samples and centroids.
 
         Args:
             places: The coordinates of the samples.
             centroids: The coordinates of the centroids, which stay in view.
-            outliers: The mask of the samples known not to be in the bulk.
+            inliers: The rows among which the bulk lies.
 
         Returns:
             The window.
         """
-        inliers = places if outliers is None else places[~outliers]
-        quantiles = np.quantile(inliers, [0.05, 0.95], axis=0)
+        quantiles = np.quantile(places[inliers], [0.05, 0.95], axis=0)
         bulk = np.vstack([quantiles, centroids])
         width = np.ptp(bulk, axis=0)
         reach = np.where(width > 0, _REACH * width, np.inf)
