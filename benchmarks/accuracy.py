@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from gemseo import configuration
 from scipy.spatial.distance import pdist
 from scipy.stats.qmc import LatinHypercube
 from sklearn import datasets
@@ -140,5 +141,6 @@ if __name__ == "__main__":
         default=["PCM", "FCM", "k-means, 10 starts", "scikit-fuzzy FCM"],
     )
     logging.disable(logging.WARNING)
+    configuration.enable_progress_bar = False
     parsed = parser.parse_args()
     studies[parsed.study](parsed)

@@ -12,6 +12,7 @@ import numpy as np
 from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
     BasePredictiveClusterer,
 )
+from pandas import DataFrame
 
 from gemseo_clustering.clusterers.base_centroid_clusterer_settings import (
     BaseCentroidClusterer_Settings,
@@ -184,14 +185,18 @@ class BaseCentroidClusterer(BasePredictiveClusterer):
     @property
     def learning_weights(self) -> Array | None:
         """The weights of the learning samples, if they have any."""
+        return self.read_weights(self.learning_set, self._rows)
+
+    def read_weights(self, data: DataFrame, rows: Array | None = None) -> Array | None:
+        """Return the weights in a table, or in some rows, if the model uses weights."""
         if self._weight_column is None:
             return None
-        weights = self._weight_column.read(self.learning_set, self._rows)[:, 0].copy()
-        if weights.min() < 0:
-            position = self.learning_samples_indices[weights.argmin()]
+        weights = self._weight_column.read(data, rows)[:, 0].copy()
+        if (weights < 0).any():
+            position = weights.argmin() if rows is None else rows[weights.argmin()]
             msg = (
                 f"The weight {self._settings.weight_name!r} is negative in row "
-                f"{self.learning_set.index[position]}; weights must be 0 or more."
+                f"{data.index[position]}; weights must be 0 or more."
             )
             raise ValueError(msg)
         return weights

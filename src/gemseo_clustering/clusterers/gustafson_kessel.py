@@ -11,6 +11,8 @@ from gemseo_clustering.clusterers.gustafson_kessel_settings import (
 )
 from gemseo_clustering.engine.algorithms import Algorithm, GustafsonKesselCMeans
 
+MAX_VARIABLES = 500
+
 
 class GustafsonKessel(BaseCMeans):
     """Gustafson-Kessel: fuzzy c-means for elongated clusters."""
@@ -22,4 +24,10 @@ class GustafsonKessel(BaseCMeans):
     _settings: GustafsonKessel_Settings
 
     def _create_algorithm(self) -> Algorithm:
+        if len(self.column_names) > MAX_VARIABLES and not self.transformer:
+            msg = (
+                f"GustafsonKessel learns a covariance by cluster, for {MAX_VARIABLES} "
+                "variables at most; reduce them with var_names or a PCA transformer."
+            )
+            raise ValueError(msg)
         return GustafsonKesselCMeans(none_if_auto(self._settings.fuzzifier))

@@ -20,7 +20,7 @@ from gemseo_clustering.engine.starts import Seeds, seed_robustly
 
 
 def choose_fuzzifier(sample: Sample) -> float:
-    """Return a fuzzifier halfway to the one at which fuzzy c-means collapses."""
+    """Return a fuzzifier well below the one at which fuzzy c-means collapses."""
     offsets = sample.points - sample.median
     lengths = np.linalg.norm(offsets, axis=1)
     apart = lengths > 0
@@ -28,13 +28,17 @@ def choose_fuzzifier(sample: Sample) -> float:
         return 2.0
     shares = sample.weights[apart] / sample.weights[apart].sum()
     directions = offsets[apart] * (np.sqrt(shares) / lengths[apart])[:, None]
-    largest = float(np.linalg.eigvalsh(directions.T @ directions)[-1])
-    return 2.0 if largest >= 1 / 3 else (1 + 1 / (1 - 2 * largest)) / 2
+    wide = min(directions, directions.T, key=len)
+    largest = float(np.linalg.eigvalsh(wide @ wide.T)[-1])
+    # The collapse is stable from m = 1 / (1 - 2 largest) upward.
+    return 2.0 if largest > 0.499 else 1 / (1 - largest)
 
 
 def choose_typicality_fuzzifier(sample: Sample) -> float:
     """Return a fuzzifier that sharpens as distances concentrate, with the dimension."""
-    return 1 + (2 * max(np.count_nonzero(sample.scales), 1)) ** -0.5
+    # About 1 + 1 / √(2p), rounded to where powers are squares and square roots.
+    n_variables = max(np.count_nonzero(sample.varies), 1)
+    return 1 + 0.5 ** min(int(np.log2(2 * n_variables) / 2 + 0.5), 4)
 
 
 def has_collapsed(partition: Partition, sample: Sample) -> bool:
@@ -154,9 +158,12 @@ class PossibilisticCMeans(Algorithm):
 
     def fit(self, problem: Problem, starts: list[Seeds]) -> Run:
         # Objectives with different gammas do not compare, so the seeds are ranked.
-        centroids, widths, *_ = Seeds.best(starts)
-        from_fuzzy = problem.options.init_method == "fcm"
-        if from_fuzzy:
+        seeds = Seeds.best(starts)
+        centroids, widths, drift = seeds.centroids, seeds.widths, self.max_drift
+        if drift and seeds.is_flat:
+            # With no density peak to climb, centroids only flee the edges of the data.
+            drift /= 2
+        if problem.options.init_method == "fcm":
             fuzzy = FuzzyCMeans(self.fuzzifier).fit(problem, starts, quiet=True)
             sums, centroids = problem.sums(fuzzy.partition), fuzzy.partition.centered
             widths = np.abs(sums.inertia) / np.maximum(sums.mass, 1e-300)
@@ -165,7 +172,7 @@ class PossibilisticCMeans(Algorithm):
             problem.origin,
             self._rule(problem.sample, self.k * widths),
             problem.options.distance,
-            Leash.around(centroids, self.max_drift),
+            Leash.around(centroids, drift),
         )
         return problem.run(start)
 

@@ -58,8 +58,8 @@ class Sums(NamedTuple):
 
     @property
     def objective(self) -> float:
-        """The value of the objective."""
-        return float(self.inertia.sum() + self.penalty)
+        """The value of the objective, which rounding must not make negative."""
+        return abs(float(self.inertia.sum() + self.penalty))
 
 
 class Component:

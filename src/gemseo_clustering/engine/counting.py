@@ -45,7 +45,7 @@ def compare(seeder: Seeder, starts: dict[int, Seeds], counts: list[int]) -> Coun
     finest = euclidean.lay_out(starts[max(starts)].centroids)
     fitter = MixtureFitter.around(euclidean, finest)
     near = finest.nearest <= seeder.cap(finest.nearest, loose_cap)
-    sides = np.ptp(seeder.sample.lifted[:-2, near], axis=1) * (seeder.sample.scales > 0)
+    sides = np.ptp(seeder.sample.lifted[:-2, near], axis=1) * seeder.sample.varies
     # In the unit box, the background has a density of 1.
     boxed = seeder.sample.lifted[:-2][sides > 0] / sides[sides > 0, None]
     scores = {n: _score(seeder, seeds, fitter, boxed) for n, seeds in starts.items()}

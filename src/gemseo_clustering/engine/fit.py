@@ -17,8 +17,9 @@ from gemseo_clustering.engine.seeding import Seeder, loose_cap
 from gemseo_clustering.engine.starts import Seeds, seed_at
 from gemseo_clustering.engine.sweep import Shard
 from gemseo_clustering.engine.team import Team
+from gemseo_clustering.engine.threads import serial_blas
 
-MAX_CLUSTERS = 2000
+MAX_CLUSTERS = 1000
 """The limit on the number of clusters, as seeding takes memory in its square."""
 
 
@@ -138,6 +139,7 @@ class Setup:
         )
 
 
+@serial_blas()
 def fit(
     points: Array,
     algorithm: Algorithm,
@@ -171,6 +173,7 @@ def fit(
     return replace(setup.conclude(algorithm, run, backend), count=count)
 
 
+@serial_blas()
 def resume(
     previous: Fit,
     points: Array,

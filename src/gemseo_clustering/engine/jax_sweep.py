@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any, NamedTuple
 
 import jax
@@ -42,7 +43,8 @@ def _register(kind: type[Component]) -> None:
         constants = {
             name: value
             for name, value in fields.items()
-            if isinstance(value, bool) or ("fuzzifier" in name and rules.is_two(value))
+            if isinstance(value, bool)
+            or ("fuzzifier" in name and rules.count_halvings(value) is not None)
         }
         names = tuple(name for name in fields if name not in constants)
         return [fields[name] for name in names], (names, tuple(constants.items()))
@@ -69,7 +71,7 @@ class _Chunk(NamedTuple):
     """How many of the blocks are in use."""
 
 
-@jax.jit
+@partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 def _sum_chunk(
     chunk: _Chunk, centroids: Array, rule: rules.Rule, distance: distances.Distance
 ) -> Sums:
@@ -105,11 +107,11 @@ class JaxSweep:
         self._dtype = dtype
         if devices[0].platform == "cpu":
             # A block stays in a core's cache, and a chunk outweighs its dispatch.
-            self._n_threads = max(len(devices), count_cores())
+            n_workers = max(len(devices), count_cores())
             block_size, n_blocks = 1024, max(1024 // (n_variables + 6), 1)
         else:
             # An accelerator needs large blocks to be busy.
-            self._n_threads = len(devices)
+            n_workers = len(devices)
             block_size, n_blocks = 2**24 // max(n_variables + n_clusters, 64), 4
 
         def load(task: tuple[int, slice]) -> _Chunk:
@@ -128,7 +130,7 @@ class JaxSweep:
             with double_precision():
                 return jax.device_put(chunk, devices[index % len(devices)])
 
-        pieces = split(n_samples, n_blocks * block_size, self._n_threads)
+        pieces = split(n_samples, n_blocks * block_size, n_workers)
         self._chunks = map_on_threads(load, list(enumerate(pieces)))
 
     def __call__(
@@ -143,4 +145,4 @@ class JaxSweep:
             with double_precision():
                 return Sums(*map(np.asarray, _sum_chunk(chunk, *model)))
 
-        return add_sums(map_on_threads(sum_chunk, self._chunks, self._n_threads))
+        return add_sums(map_on_threads(sum_chunk, self._chunks))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.distances import Euclidean, ExactEuclidean
@@ -134,7 +135,7 @@ class MixtureFitter:
         # The loss if two Gaussians merge or, on the diagonal, if one becomes noise.
         pairs = masses[:, None] + masses
         shares = masses[:, None] / pairs
-        gaps = ((centroids[:, None] - centroids) ** 2).sum(axis=2)
+        gaps = cdist(centroids, centroids, "sqeuclidean")
         merged = shares * widths[:, None] + shares.T * (widths + shares * gaps)
         alone = self._fit_of(widths, masses)
         losses = alone[:, None] + alone - self._fit_of(merged, pairs)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine import rules
 from gemseo_clustering.engine.arrays import Array, Component, lift
@@ -27,7 +28,7 @@ class Leash(Component):
         """Return balls whose radii are a fraction of the gap to the nearest anchor."""
         if max_drift is None or len(anchors) == 1:
             return None
-        gaps = np.array([np.linalg.norm(anchors - row, axis=1) for row in anchors])
+        gaps = cdist(anchors, anchors)
         np.fill_diagonal(gaps, np.inf)
         return cls(anchors, max_drift * gaps.min(axis=1))
 
@@ -86,7 +87,7 @@ class Partition:
 
     def labels(self, points: Array) -> Array:
         """Return the index of the nearest centroid."""
-        return self._map(points, lambda squared: squared.argmin(axis=0))
+        return self._map(points, _first_nearest)
 
     def memberships(self, points: Array) -> Array:
         """Return the fuzzy memberships."""
@@ -135,3 +136,13 @@ class Partition:
         n_threads = count_cores() if len(points) > 8 * size else 1
         map_on_threads(fill, split(len(points), 32 * size, n_threads))
         return result
+
+
+def _first_nearest(squared_distances: Array) -> Array:
+    """Return ``argmin(axis=0)``, which NumPy is slow at for many columns."""
+    n_clusters, n_points = squared_distances.shape
+    if n_points < 256:
+        return squared_distances.argmin(axis=0)
+    countdown = np.arange(n_clusters, 0, -1, dtype=np.int16)[:, None]
+    is_nearest = squared_distances == squared_distances.min(axis=0)
+    return np.subtract(n_clusters, (is_nearest * countdown).max(axis=0), dtype=np.intp)

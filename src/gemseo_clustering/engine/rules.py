@@ -18,14 +18,36 @@ from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums
 _quietly = np.errstate(all="ignore")
 
 
-def is_two(fuzzifier: object) -> bool:
-    """Return whether a fuzzifier is known to be 2, which needs no logarithm."""
-    return isinstance(fuzzifier, int | float) and fuzzifier == 2
+def count_halvings(fuzzifier: object) -> int | None:
+    """Return k if a fuzzifier is known to be 1 + 1/2^k, which needs no logarithm."""
+    if isinstance(fuzzifier, int | float):
+        return {2: 0, 1.5: 1, 1.25: 2, 1.125: 3, 1.0625: 4}.get(fuzzifier)
+    return None
 
 
 def _power(xp: Namespace, base: Array, exponent: float) -> Array:
     # Faster than ** in both namespaces.
     return xp.exp(exponent * xp.log(base))
+
+
+def _sharpen(xp: Namespace, ratios: Array, fuzzifier: float) -> Array:
+    """Return ratios to the power 1 / (m - 1)."""
+    n_halvings = count_halvings(fuzzifier)
+    if n_halvings is None:
+        return _power(xp, ratios, 1 / (fuzzifier - 1))
+    for _ in range(n_halvings):
+        ratios = ratios * ratios
+    return ratios
+
+
+def _soften(xp: Namespace, degrees: Array, fuzzifier: float) -> Array:
+    """Return degrees to the power m - 1."""
+    n_halvings = count_halvings(fuzzifier)
+    if n_halvings is None:
+        return _power(xp, degrees, fuzzifier - 1)
+    for _ in range(n_halvings):
+        degrees = xp.sqrt(degrees)
+    return degrees
 
 
 @_quietly
@@ -35,9 +57,7 @@ def _affinities(
     """Return the memberships before normalization, and their power m - 1."""
     # Ratios to the nearest distance cannot overflow; fmin turns 0/0 into 1.
     ratios = xp.fmin(squared_distances.min(axis=0) / squared_distances, 1)
-    if is_two(fuzzifier):
-        return ratios, ratios
-    return _power(xp, ratios, 1 / (fuzzifier - 1)), ratios
+    return _sharpen(xp, ratios, fuzzifier), ratios
 
 
 def memberships(xp: Namespace, squared_distances: Array, fuzzifier: float) -> Array:
@@ -50,27 +70,20 @@ def _fuzzy_weights(xp: Namespace, squared_distances: Array, fuzzifier: float) ->
     """Return the memberships to the power m."""
     affinities, ratios = _affinities(xp, squared_distances, fuzzifier)
     total = affinities.sum(axis=0)
-    share = 1 / total**2 if is_two(fuzzifier) else _power(xp, total, -fuzzifier)
-    return affinities * ratios * share
+    return affinities * ratios * (_soften(xp, 1 / total, fuzzifier) / total)
 
 
 @_quietly
 def _typicalities(
     xp: Namespace, squared_distances: Array, gamma: Array, fuzzifier: float
 ) -> tuple[Array, Array]:
-    """Return the typicalities t, and their power m - 1."""
+    """Return the typicalities t, and the ratios of the squared distances to gamma."""
     tiny = np.finfo(squared_distances.dtype).tiny
     ratios = squared_distances * (1 / xp.maximum(gamma, tiny))[:, None]
-    if is_two(fuzzifier):
-        typicalities = 1 / (1 + ratios)
-        return typicalities, typicalities
-    logits = xp.log(ratios) * (1 / (fuzzifier - 1))
-    odds = xp.exp(-xp.abs(logits))
-    log_typicalities = -xp.maximum(logits, 0) - xp.log(1 + odds)
-    return (
-        xp.where(logits > 0, odds, 1) / (1 + odds),
-        xp.exp((fuzzifier - 1) * log_typicalities),
-    )
+    # Beyond this ratio t would underflow; it is as good as 0 already.
+    ceiling = (1e3 * tiny) ** -xp.minimum(fuzzifier - 1, 1).astype(ratios.dtype)
+    ratios = xp.minimum(ratios, ceiling)
+    return 1 / (1 + _sharpen(xp, ratios, fuzzifier)), ratios
 
 
 @dataclass(frozen=True)
@@ -120,16 +133,22 @@ class Possibilistic(Rule):
     update_gamma: bool = False
 
     def _degrees(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
-        return _typicalities(xp, squared_distances, self.gamma, self.fuzzifier)
+        return _typicalities(xp, squared_distances, self.gamma, self._exponent)
+
+    @property
+    def _exponent(self) -> float:
+        return self.fuzzifier
 
     def typicalities(self, xp: Namespace, squared_distances: Array) -> Array:
         """Return the typicalities, between 0 and 1."""
         return self._degrees(xp, squared_distances)[0]
 
+    @_quietly
     def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
-        typicalities, powers = self._degrees(xp, squared_distances)
-        # This is gamma (1 - t)^m, without another power.
-        penalties = squared_distances * powers * (1 - typicalities)
+        typicalities, ratios = self._degrees(xp, squared_distances)
+        powers = _soften(xp, typicalities, self._exponent)
+        # (1 - t)^(m - 1) is ratios t^(m - 1), which spares a power.
+        penalties = ratios * powers * (1 - typicalities) * self.gamma[:, None]
         return typicalities * powers, penalties.sum(axis=0)
 
     @property
@@ -156,11 +175,13 @@ class PossibilisticFuzzy(Possibilistic):
     b: float = 1.0
 
     def _degrees(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
-        return _typicalities(
-            xp, self.b * squared_distances, self.gamma, self.typicality_fuzzifier
-        )
+        return super()._degrees(xp, self.b * squared_distances)
+
+    @property
+    def _exponent(self) -> float:
+        return self.typicality_fuzzifier
 
     def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
         typical, penalties = super().weigh(xp, squared_distances)
         shared = _fuzzy_weights(xp, squared_distances, self.fuzzifier)
-        return self.a * shared + self.b * typical, self.b * penalties
+        return self.a * shared + self.b * typical, penalties

@@ -9,9 +9,10 @@ from typing import Self
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, lift
-from gemseo_clustering.engine.distances import Distance
+from gemseo_clustering.engine.distances import Distance, Euclidean
 from gemseo_clustering.engine.sweep import Shard
 from gemseo_clustering.engine.team import Team
+from gemseo_clustering.engine.threads import split
 
 
 def quantile(values: Array, weights: Array, level: float) -> Array:
@@ -111,17 +112,28 @@ class Sample:
         return float(quantile(radii[apart], self.weights[apart], 0.5))
 
     @cached_property
+    def varies(self) -> Array:
+        """Whether each variable varies by more than rounding errors."""
+        return np.ptp(self.lifted[:-2], axis=1) > 4 * np.spacing(np.abs(self.median))
+
+    @cached_property
     def scales(self) -> Array:
         """The typical deviation of each variable, or 0 for a constant one."""
         deviations = np.abs(self.points - self.median).T
         scales = quantile(deviations, self.weights, 0.75)
         rounding = 4 * np.spacing(np.abs(self.median))
         scales = np.where(scales > rounding, scales, deviations.max(axis=1))
-        return np.where(scales > rounding, scales, 0)
+        return scales * self.varies
 
     def squared_distances(self, distance: Distance, centered: Array) -> Array:
         """Return the squared distances from centered centroids to the points."""
-        return distance.squared(np, self.lifted, centered)
+        if isinstance(distance, Euclidean):
+            return distance.squared(np, self.lifted, centered)
+        # The other distances hold one difference by centroid, variable and point.
+        blocks = split(len(self.points), max(2**17 // centered.size, 16))
+        return np.hstack(
+            [distance.squared(np, self.lifted[:, rows], centered) for rows in blocks]
+        )
 
 
 def _pool(points: Array, weights: Array, team: Team) -> tuple[Array, Array]:

@@ -125,14 +125,14 @@ class Seeder:
         if not 1 < n_clusters < len(layout.nearest):
             return layout
         n_failures = 0
-        for _ in range(10 + n_clusters):
+        for _ in range(min(10 + n_clusters, 100)):
             limit = self.cap(layout.nearest, cap)
             trial = self._move(self._move(self._swap(layout, limit), limit), limit)
             gain = 1 - self._cost(trial, limit) / max(self._cost(layout, limit), 1e-300)
             if gain > 0:
                 layout = self.settle(trial, cap)
             n_failures = 0 if gain > 0.05 / n_clusters else n_failures + 1
-            if n_failures > 1 + n_clusters // 8:
+            if n_failures > min(1 + n_clusters // 8, 8):
                 break
         return layout
 

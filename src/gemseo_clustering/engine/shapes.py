@@ -18,7 +18,7 @@ def seed_shapes(seeder: Seeder, n_clusters: int) -> Seeds:
     """Return the best of seeds found in the data as it is, scaled, and made round."""
     sample = seeder.sample
     layouts = [seeder.lay_out(seed_robustly(seeder, n_clusters).centroids)]
-    varying = sample.scales > 0
+    varying = sample.varies
     view = _view(seeder, sample.lifted[:-2][varying].T / sample.scales[varying])
     n_cells = min(4 * n_clusters, len(sample.points) // (2 * varying.sum() + 2))
     if varying.sum() > 1 and len(view.sample.points) > n_clusters:

@@ -59,7 +59,7 @@ def solve(
     project: Callable[[Array], Array] = lambda state: state,
     on_iteration: Callable[[int, Array, float], object] = lambda *_: None,
 ) -> Solution:
-    """Iterate a step to its fixed point, with Anderson's acceleration.
+    """Iterate a step to its fixed point, with quasi-Newton acceleration.
 
     An extrapolation that raises the objective is replaced by the plain step, so the
     objective falls whenever the step makes it fall.
@@ -76,6 +76,25 @@ def solve(
     def evaluate(state: Array) -> _Iterate:
         return _Iterate(state, *step(state))
 
+    def improves(trial: _Iterate) -> bool:
+        noise = stopping.rounding * abs(current.objective)
+        return trial.objective <= current.objective + noise
+
+    def advance() -> _Iterate:
+        if len(recent) > 1:
+            leap = _extrapolate(recent) - current.successor
+            for length in (1, 0.25):
+                trial = evaluate(project(current.successor + length * leap))
+                if improves(trial):
+                    return trial
+            recent.clear()
+            recent.append(current)
+        trial = evaluate(current.successor)
+        if not improves(trial):
+            # The step does not descend here, so the objective could not judge a leap.
+            recent.clear()
+        return trial
+
     current = evaluate(start)
     on_iteration(0, current.state, current.objective)
     best = None
@@ -85,12 +104,7 @@ def solve(
     while not (
         converged or len(history) >= stopping.max_iter or stalled == stopping.patience
     ):
-        noise = stopping.rounding * abs(current.objective)
-        trial = evaluate(project(_extrapolate(recent))) if len(recent) > 1 else None
-        if trial is None or not trial.objective <= current.objective + noise:
-            recent = deque([current], maxlen=_MEMORY + 1)
-            trial = evaluate(current.successor)
-        current = trial
+        current = advance()
         recent.append(current)
         history.append(current.objective)
         if best is None or current.objective < best.objective:
@@ -105,10 +119,24 @@ def solve(
 
 
 def _extrapolate(recent: deque[_Iterate]) -> Array:
-    """Return the mix of recent steps that would leave the smallest residual."""
-    successors = np.array([iterate.successor.ravel() for iterate in recent])
-    residuals = successors - np.array([iterate.state.ravel() for iterate in recent])
-    changes = np.diff(residuals, axis=0)
-    mix = np.linalg.lstsq(changes.T, residuals[-1], rcond=1e-8)[0]
-    state = successors[-1] - mix @ np.diff(successors, axis=0)
-    return state.reshape(recent[-1].state.shape)
+    """Return the L-BFGS iterate, the plain step standing for the negative gradient.
+
+    Anderson's method would be drawn to the saddles that abound in uniform data.
+    """
+    last = recent[-1]
+    states = np.array([iterate.state.ravel() for iterate in recent])
+    slopes = states - np.array([iterate.successor.ravel() for iterate in recent])
+    moves, changes = states[1:] - states[:-1], slopes[1:] - slopes[:-1]
+    curvatures = np.einsum("ij,ij->i", moves, changes)
+    convex = np.flatnonzero(curvatures > 1e-4 * np.einsum("ij,ij->i", moves, moves))
+    if len(moves) - 1 not in convex:
+        # On the way down from a saddle: speed up.
+        return last.successor + 2 * moves[-1].reshape(last.state.shape)
+    direction, shares = -slopes[-1], {}
+    for i in convex[::-1]:
+        shares[i] = moves[i] @ direction / curvatures[i]
+        direction -= shares[i] * changes[i]
+    direction *= curvatures[-1] / (changes[-1] @ changes[-1])
+    for i in convex:
+        direction += (shares[i] - changes[i] @ direction / curvatures[i]) * moves[i]
+    return last.state + direction.reshape(last.state.shape)

@@ -29,6 +29,11 @@ class Seeds(NamedTuple):
     distance: Distance | None = None
     """The distance, if the seeding has learnt one."""
 
+    @property
+    def is_flat(self) -> bool:
+        """Whether the clusters explain the sample no better than a uniform density."""
+        return self.rank[0] == 0
+
     @staticmethod
     def best(starts: list[Seeds]) -> Seeds:
         """Return the seeds of highest rank."""

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from threading import Lock
+from typing import Any, TypeVar
 
 from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
 
 Piece = TypeVar("Piece")
 Outcome = TypeVar("Outcome")
@@ -19,15 +23,55 @@ def count_cores() -> int:
     return cpu_count()
 
 
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _Threads:
+    """The threads of one process."""
+
+    def __init__(self) -> None:
+        self.pool = ThreadPoolExecutor(count_cores(), "gemseo-clustering")
+        self.lock = Lock()
+        self.n_jobs = 0
+        self.blas_limit: Any = None
+
+
+@cache
+def _threads(process_id: int) -> _Threads:
+    # A forked child needs its own: those of its parent are dead.
+    return _Threads()
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Keep BLAS to one thread until the last job that asked for it is over.
+
+    Its threads spin after each small product, on the cores that ours need.
+    """
+    threads = _threads(os.getpid())
+    with threads.lock:
+        if not threads.n_jobs:
+            threads.blas_limit = _blas().limit(limits=1)
+        threads.n_jobs += 1
+    try:
+        yield
+    finally:
+        with threads.lock:
+            threads.n_jobs -= 1
+            if not threads.n_jobs:
+                threads.blas_limit.restore_original_limits()
+
+
 def map_on_threads(
-    function: Callable[[Piece], Outcome], pieces: Sequence[Piece], n_threads: int = 0
+    function: Callable[[Piece], Outcome], pieces: Sequence[Piece]
 ) -> list[Outcome]:
-    """Apply a function to pieces, on one thread by core unless told otherwise."""
+    """Apply a function to pieces, on one thread by core."""
     if len(pieces) < 2:
         return [function(piece) for piece in pieces]
-    # A pool that outlived the call would be dead in a forked child.
-    with ThreadPoolExecutor(n_threads or count_cores()) as pool:
-        return list(pool.map(function, pieces))
+    with serial_blas():
+        return list(_threads(os.getpid()).pool.map(function, pieces))
 
 
 def split(n_items: int, longest: int, multiple: int = 1) -> list[slice]:

@@ -1,0 +1,124 @@
+"""The peers behind one interface, with a like tolerance, and the data to time them on.
+
+Each fit returns the centroids and the number of iterations. All run in float64, start
+as they do by default, and stop after 100 iterations at the latest, as most of them do.
+Tolerances on the norm of all the memberships are scaled to 1e-5 for one sample.
+"""
+
+import numpy as np
+
+MAX_ITER = 100
+TOLERANCE = 1e-5
+
+
+def make_data(kind, n_samples, n_variables, n_clusters, seed=0):
+    rng = np.random.default_rng(seed)
+    if kind == "hypercube":
+        strata = [rng.permutation(n_samples) for _ in range(n_variables)]
+        return (
+            np.column_stack(strata) + rng.random((n_samples, n_variables))
+        ) / n_samples
+    centers = rng.normal(size=(n_clusters, n_variables))
+    gaps = np.linalg.norm(centers[:, None] - centers, axis=2)
+    # The median gap between neighbours, in standard deviations.
+    gap = {"separated": 8 + 2 * n_variables**0.5, "overlapping": 2 + n_variables**0.5}
+    centers *= gap[kind] / np.median(np.sort(gaps)[:, 1])
+    points = rng.normal(size=(n_samples, n_variables))
+    points += centers[rng.integers(n_clusters, size=n_samples)]
+    return points
+
+
+def fuzzy_objective(points, centroids, fuzzifier):
+    """Return the FCM objective of centroids, with the best memberships for them."""
+    from scipy.spatial.distance import cdist
+
+    total = 0.0
+    for start in range(0, len(points), 50_000):
+        squared = cdist(points[start : start + 50_000], centroids, "sqeuclidean")
+        nearest = squared.min(axis=1, keepdims=True)
+        ratios = (nearest / np.maximum(squared, 1e-300)) ** (1 / (fuzzifier - 1))
+        total += nearest[:, 0] @ np.maximum(ratios.sum(axis=1), 1) ** (1 - fuzzifier)
+    return total
+
+
+def ours(points, n_clusters, fuzzifier, name="FCM"):
+    from gemseo_clustering import create_clustering
+
+    model = create_clustering(
+        name,
+        points,
+        n_clusters=n_clusters,
+        fuzzifier=fuzzifier,
+        max_iter=MAX_ITER,
+        epsilon=TOLERANCE,
+    )
+    model.learn()
+    return model.centroids, model.n_iter
+
+
+def tribble(points, n_clusters, fuzzifier):
+    from tribbleclustering import FuzzyCMeans
+
+    model = FuzzyCMeans(n_clusters, m=fuzzifier, max_iter=MAX_ITER, random_state=0)
+    model.fit(points)
+    return model.cluster_centers_, model.n_iter_
+
+
+def fuzzy_c_means(points, n_clusters, fuzzifier, name="FCM"):
+    import fcmeans
+
+    class Counting(getattr(fcmeans, name)):
+        n_iter: int = 0
+
+        def _update_centers(self, data):
+            self.n_iter += 1
+            super()._update_centers(data)
+
+    model = Counting(
+        n_clusters=n_clusters,
+        m=fuzzifier,
+        max_iter=MAX_ITER,
+        error=TOLERANCE * len(points) ** 0.5,
+        random_state=0,
+    )
+    model.fit(points)
+    return model.centers, model.n_iter
+
+
+def scikit_fuzzy(points, n_clusters, fuzzifier):
+    from skfuzzy import cmeans
+
+    tolerance = TOLERANCE * len(points) ** 0.5
+    result = cmeans(points.T, n_clusters, fuzzifier, tolerance, MAX_ITER, seed=0)
+    return result[0], result[5]
+
+
+def prosemble(points, n_clusters, fuzzifier, name="FCM"):
+    import jax
+
+    jax.config.update("jax_enable_x64", True)
+    from prosemble import models
+
+    model = getattr(models, name)(
+        n_clusters, fuzzifier, max_iter=MAX_ITER, epsilon=TOLERANCE, random_seed=0
+    )
+    model.fit(jax.numpy.asarray(points))
+    return np.asarray(model.centroids_), int(model.n_iter_)
+
+
+def gemseo_kmeans(points, n_clusters, fuzzifier=None):
+    from gemseo.datasets.dataset import Dataset
+    from gemseo.mlearning import create_clustering_model
+
+    dataset = Dataset.from_array(points)
+    model = create_clustering_model("KMeans", dataset, n_clusters=n_clusters)
+    model.learn()
+    return model.algo.cluster_centers_, model.algo.n_iter_
+
+
+FCM_PEERS = {
+    "tribble-clustering": tribble,
+    "fuzzy-c-means": fuzzy_c_means,
+    "scikit-fuzzy": scikit_fuzzy,
+    "prosemble": prosemble,
+}
