@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
     from pydantic import BaseModel
 
-_FACTORIES: dict[str, Any] = {
+FACTORIES: dict[str, Any] = {
     "clusterer": ClustererFactory,
     "regressor": RegressorFactory,
     "formulation": MDOFormulationFactory,
@@ -30,6 +30,7 @@ _FACTORIES: dict[str, Any] = {
     "DOE algorithm": DOELibraryFactory,
     "optimizer": OptimizationLibraryFactory,
 }
+"""The factory of each kind of algorithm."""
 
 _NESTED = (
     ("MDA", "main_mda_name", "main_mda_settings"),
@@ -48,7 +49,7 @@ _SEED = 1
 @cache
 def list_settings(kind: str) -> dict[str, type[BaseModel]]:
     """Return the settings model of each algorithm of a kind."""
-    factory = _FACTORIES[kind]()
+    factory = FACTORIES[kind]()
     if hasattr(factory, "algorithms"):
         return {
             name: factory.get_class(library).ALGORITHM_INFOS[name].Settings

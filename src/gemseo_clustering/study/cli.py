@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from contextlib import nullcontext
@@ -11,7 +12,7 @@ from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gemseo_clustering.study import StudyError, load_study, read_study
+from gemseo_clustering.study import StudyError, read_study
 from gemseo_clustering.study.document import Document
 from gemseo_clustering.study.progress import log_briefly
 from gemseo_clustering.study.sections import TableSection
@@ -43,11 +44,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(options: Namespace) -> None:
-    _report(load_study(options.study), options)
+    _report(_load(Document(options.study), options), options)
 
 
 def _check(options: Namespace) -> None:
-    load_study(options.study)
+    _load(Document(options.study), options)
     print(f"{options.study} is a valid study.")
 
 
@@ -71,7 +72,7 @@ def _cluster(options: Namespace) -> None:
         "clustering": {"name": options.algorithm, "settings": settings},
     }
     try:
-        _report(read_study(Document(study, path.name)), options)
+        _report(_load(Document(study, path.name), options), options)
     except StudyError as error:
         # The user typed options, not the keys of this study.
         error.faults = [
@@ -95,6 +96,15 @@ def _print_schema(_: Namespace) -> None:
     from gemseo_clustering.study.schema import create_schema
 
     print(json.dumps(create_schema(), indent=2))
+
+
+def _load(document: Document, options: Namespace) -> Study:
+    """Read a study, without GEMSEO's log of what the error says better."""
+    logging.disable(logging.NOTSET if options.verbose else logging.CRITICAL)
+    try:
+        return read_study(document)
+    finally:
+        logging.disable(logging.NOTSET)
 
 
 def _report(study: Study, options: Namespace) -> None:
@@ -135,7 +145,7 @@ def _create_parser() -> ArgumentParser:
     add_command("schema", _print_schema, "print the JSON Schema of study files")
 
     for subparser in (run, check):
-        subparser.add_argument("study", help="a YAML or JSON file")
+        subparser.add_argument("study", type=Path, help="a YAML or JSON file")
     for subparser in (run, cluster):
         add = subparser.add_argument
         add("-o", "--output", default="", metavar="DIR", help="default: a new folder")

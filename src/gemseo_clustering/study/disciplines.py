@@ -15,8 +15,15 @@ from typing import TYPE_CHECKING, Any
 from gemseo.core.discipline import Discipline
 from gemseo.disciplines.auto_py import AutoPyDiscipline
 from gemseo.disciplines.factory import DisciplineFactory
+from pydantic import create_model
 
-from gemseo_clustering.study.errors import StudyError, blame, check_name, describe
+from gemseo_clustering.study.errors import (
+    StudyError,
+    blame,
+    check_name,
+    describe,
+    validate,
+)
 from gemseo_clustering.study.watcher import (
     Digests,
     Watcher,
@@ -98,8 +105,8 @@ def find_member(members: Sequence[Member], name: str) -> Member:
 
 
 def check_inputs(disciplines: Sequence[Discipline], names: Iterable[str]) -> None:
-    """Check that every input is among some names, is computed or has a default."""
-    known = set(names).union(*(d.io.output_grammar for d in disciplines))
+    """Check that every input is among some names or has a default value."""
+    known = set(names)
     for discipline in disciplines:
         grammar = discipline.io.input_grammar
         if missing := sorted(set(grammar.required_names) - known - {*grammar.defaults}):
@@ -185,7 +192,17 @@ def _instantiate(definition: Any, settings: dict[str, Any]) -> Discipline:
     if all(p.kind is not p.VAR_KEYWORD for p in parameters.values()):
         for name in settings:
             check_name(name, parameters, "setting", name)
-    return class_(*arguments, **settings)
+
+    # A constructor has no settings model, but its plain annotations make one.
+    fields: dict[str, Any] = {
+        name: (type_, None)
+        for name in settings.keys() & parameters.keys()
+        for type_ in (bool, int, float, str)
+        if parameters[name].annotation in (type_, type_.__name__)
+        and settings[name] is not parameters[name].default
+    }
+    plain = validate(create_model("Settings", **fields), settings)
+    return class_(*arguments, **settings | dict(plain))
 
 
 @cache

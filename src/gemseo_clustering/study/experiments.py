@@ -15,7 +15,7 @@ from gemseo.algos.doe.factory import DOELibraryFactory
 
 from gemseo_clustering.study.catalogs import check_choice, find_seed
 from gemseo_clustering.study.design_space import check_variables, create_design_space
-from gemseo_clustering.study.disciplines import check_inputs, find_member
+from gemseo_clustering.study.disciplines import find_member
 from gemseo_clustering.study.errors import StudyError, blame, check_names
 from gemseo_clustering.study.progress import LOGGER, create_bar
 from gemseo_clustering.study.samples import INPUTS, OUTPUTS, Samples, to_columns
@@ -58,7 +58,9 @@ class Experiments:
 
         self._nominal = nominal
         self._space = self._choose_space(section)
-        self._simulator = Simulator(self._members, self._space)
+        with blame("mda"):
+            check_choice("MDA", section.mda)
+        self._simulator = Simulator(self._members, self._space, section.mda)
         output_names = self._simulator.output_names
         check_names(section.output_names, output_names, "output", "output_names")
         self._output_names = section.output_names or output_names
@@ -115,7 +117,6 @@ class Experiments:
             raise StudyError(
                 "A doe needs a design_space with inputs of the disciplines.", "doe"
             )
-        check_inputs(disciplines, space)
         return space.filter([name for name in space if name in inputs])
 
     def _compute_points(self) -> np.ndarray:
@@ -137,6 +138,7 @@ class Experiments:
             [(name, size, self._space.get_type(name))]
             for name, size in self._space.variable_sizes.items()
         ]
+        parts.append(self._simulator.mda.model_dump())
         for member in self._members:
             defaults = member.discipline.io.input_grammar.defaults
             fixed = {n: defaults[n] for n in sorted(defaults) if n not in self._space}

@@ -1,4 +1,4 @@
-"""The optimisation step of a study, and its check on the true disciplines."""
+"""The optimisation step of a study."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gemseo.algos.opt.factory import OptimizationLibraryFactory
+from gemseo.algos.optimization_result import OptimizationResult
 from gemseo.disciplines.surrogate import SurrogateDiscipline
 from gemseo.scenarios.mdo_scenario import MDOScenario
 from gemseo.utils.discipline import DummyDiscipline
@@ -22,7 +23,9 @@ from gemseo_clustering.study.figures import plot_history
 from gemseo_clustering.study.outcome import Outcome
 from gemseo_clustering.study.progress import LOGGER, create_bar
 from gemseo_clustering.study.samples import Columns, add_columns, to_columns
+from gemseo_clustering.study.sections import Choice
 from gemseo_clustering.study.simulator import Simulator
+from gemseo_clustering.study.verification import verify
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -33,7 +36,7 @@ if TYPE_CHECKING:
     from gemseo.mlearning.regression.algos.base_regressor import BaseRegressor
 
     from gemseo_clustering.study.disciplines import Member
-    from gemseo_clustering.study.sections import Constraint, ScenarioSection
+    from gemseo_clustering.study.sections import ScenarioSection
     from gemseo_clustering.study.surrogate import Surrogate
 
 
@@ -53,6 +56,8 @@ class Optimization:
         self._members, self._surrogates = members, surrogates
         with blame("formulation"):
             self._formulation = check_choice("formulation", section.formulation)
+            if section.formulation.name.startswith("BiLevel"):
+                raise StudyError("A study has no sub-scenarios, which this needs.")
         with blame("optimizer"):
             self._optimizer = check_choice("optimizer", section.optimizer)
 
@@ -65,9 +70,22 @@ class Optimization:
             settings = self._formulation.copy()
             settings.pop("start_at_equilibrium", None)
             scenario = self._create_scenario(disciplines, settings)
+        problem = scenario.formulation.optimization_problem
         with blame("optimizer"):
             library = OptimizationLibraryFactory().create(section.optimizer.name)
-            library._check_algorithm(scenario.formulation.optimization_problem)
+            library._check_algorithm(problem)
+            library._check_integer_handling(problem.design_space, False)
+        if library.ALGORITHM_INFOS[section.optimizer.name].require_gradient:
+            # An objective in thousands beside constraints in hundredths stalls SLSQP.
+            self._optimizer.setdefault("scaling_threshold", 1.0)
+
+        self._truth = None
+        if surrogates and all(surrogate.member for surrogate in surrogates):
+            mda = Choice(
+                name=settings.get("main_mda_name", "MDAChain"),
+                settings=settings.get("main_mda_settings", {}),
+            )
+            self._truth = Simulator(members, problem.design_space, mda)
 
     def run(self, models: Sequence[BaseRegressor]) -> Outcome:
         """Optimise, given the fitted model of each surrogate."""
@@ -84,26 +102,27 @@ class Optimization:
         with import_beside(member.section for member in self._members):
             disciplines = self._substitute(stand_ins)
             scenario = self._create_scenario(disciplines, self._formulation)
-            message = self._execute(scenario)
+            completed, message = self._execute(scenario)
 
         problem = scenario.formulation.optimization_problem
         optimum = problem.optimum
         design = problem.design_space.convert_array_to_dict(optimum.design.real)
         sign = -1 if section.maximize_objective else 1
-        objective = sign * np.real(optimum.objective).item()
+        objective = sign * _to_float(optimum.objective)
         history = _tabulate_history(problem, sign)
         summary = {
             "formulation": section.formulation.name,
             "optimizer": section.optimizer.name,
             "settings": self._optimizer,
             "seed": find_seed(self._optimizer),
+            "completed": completed,
             "message": message,
             "n_iterations": len(problem.database),
             "objective_name": section.objective_name,
             "objective": objective,
             "feasible": bool(optimum.is_feasible),
             "design": {name: value.tolist() for name, value in design.items()},
-            "true": self._verify(objective, optimum.design.real, problem),
+            "true": self._truth and verify(self._truth, section, problem, objective),
         }
         figure = plot_history(history, section.objective_name)
         return Outcome(summary, {"history": history}, {}, {"History": figure})
@@ -130,7 +149,7 @@ class Optimization:
         for position, constraint in enumerate(section.constraints):
             key = ("constraints", position, "output_name")
             check_name(constraint.output_name, outputs, "output", *key)
-        check_inputs(disciplines, self._space)
+        check_inputs(disciplines, [*self._space, *outputs])
 
         inputs = {name for d in disciplines for name in d.io.input_grammar}
         for surrogate in self._surrogates:
@@ -169,59 +188,30 @@ class Optimization:
         scenario.set_differentiation_method(section.differentiation_method)
         return scenario
 
-    def _execute(self, scenario: MDOScenario) -> str:
-        """Optimise and return why it ended; a failed simulation keeps the history."""
+    def _execute(self, scenario: MDOScenario) -> tuple[bool, str]:
+        """Optimise, and say whether the optimiser ended by itself, and why."""
         problem = scenario.formulation.optimization_problem
+        # Without an earlier solution, GEMSEO cannot report on scaled functions.
+        problem.solution = OptimizationResult(n_obj_call=0)
         settings = {"enable_progress_bar": False} | self._optimizer
         with create_bar(settings.get("max_iter")) as bar:
             problem.add_listener(lambda _: bar.update(), at_each_iteration=True)
             try:
                 scenario.execute(algo_name=self._section.optimizer.name, **settings)
+                message = str(scenario.optimization_result.message or "")
             except (Exception, SystemExit) as error:
-                if not len(problem.database):
-                    raise StudyError(f"It failed at once: {describe(error)}") from error
-                LOGGER.warning("The optimisation was stopped by %s", describe(error))
-                return f"Stopped by {describe(error)}"
-        return str(scenario.optimization_result.message or "")
+                message = f"Stopped by {describe(error)}"
 
-    def _verify(
-        self, objective: float, design: np.ndarray, problem: OptimizationProblem
-    ) -> dict[str, Any] | None:
-        """Evaluate the optimum on the true disciplines, if all are there."""
-        if not self._surrogates or not all(s.member for s in self._surrogates):
-            return None
-        simulator = Simulator(self._members, problem.design_space)
-        with simulator.activate():
-            _, outputs, error, _ = simulator.simulate(tuple(design))
-        if error:
-            return {"error": error}
-
-        (true,) = outputs[self._section.objective_name]
-        constraints = self._section.constraints
-        violations = [
-            _measure_violation(c, outputs[c.output_name]) for c in constraints
-        ]
-        tolerances = problem.tolerances
-        limits = {"eq": tolerances.equality, "ineq": tolerances.inequality}
-        return {
-            "objective": true,
-            "gap": objective - true,
-            "relative_gap": (objective - true) / abs(true) if true else None,
-            "feasible": all(
-                violation <= limits[constraint.constraint_type]
-                for violation, constraint in zip(violations, constraints, strict=True)
-            ),
-            "largest_violation": float(np.max(violations, initial=0)),
-            "constraints": {c.output_name: outputs[c.output_name] for c in constraints},
-        }
+        values = [row.get(problem.objective.name) for row in problem.database.values()]
+        if any(np.size(value) > 1 for value in values):
+            raise StudyError("The objective must be one number.", "objective_name")
+        if not any(value is not None and np.isfinite(value) for value in values):
+            raise StudyError(f"No design could be evaluated. {message}")
+        return scenario.optimization_result is not None, message
 
 
-def _measure_violation(constraint: Constraint, values: list[float]) -> float:
-    """Return how far the worst component is on the wrong side of a constraint."""
-    excess = np.subtract(values, constraint.value)
-    if constraint.constraint_type == "eq":
-        return float(abs(excess).max())
-    return float(np.max(-excess if constraint.positive else excess, initial=0))
+def _to_float(value: Any) -> float:
+    return np.asarray(value).real.item()
 
 
 def _tabulate_history(problem: OptimizationProblem, sign: int) -> Columns:
@@ -230,7 +220,7 @@ def _tabulate_history(problem: OptimizationProblem, sign: int) -> Columns:
     points, objectives, violations = [], [], []
     for point, values in problem.database.items():
         points.append(point.unwrap().real)
-        objectives.append(sign * np.real(values.get(objective_name, np.nan)).item())
+        objectives.append(sign * _to_float(values.get(objective_name, np.nan)))
         excesses = [0.0]
         for constraint in problem.constraints:
             value = np.real(values.get(constraint.name, np.nan))

@@ -7,7 +7,7 @@ from typing import Any, Final
 from gemseo.disciplines.factory import DisciplineFactory
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from gemseo_clustering.study.catalogs import list_settings
+from gemseo_clustering.study.catalogs import FACTORIES, list_settings
 from gemseo_clustering.study.sections import StudyFile
 
 _MODE: Final = "validation"
@@ -24,10 +24,9 @@ class _Generator(GenerateJsonSchema):
 
 def create_schema() -> dict[str, Any]:
     """Return the JSON Schema of study files."""
-    kinds = ("clusterer", "regressor", "formulation", "DOE algorithm", "optimizer")
     models: list[Any] = [
         StudyFile,
-        *(m for kind in kinds for m in list_settings(kind).values()),
+        *(m for kind in FACTORIES for m in list_settings(kind).values()),
     ]
     references, schema = models_json_schema(
         [(model, _MODE) for model in dict.fromkeys(models)], schema_generator=_Generator
@@ -54,6 +53,7 @@ def create_schema() -> dict[str, Any]:
     choice = sections.pop("Choice")
     for section, key, kind in (
         ("SamplesSection", "doe", "DOE algorithm"),
+        ("SamplesSection", "mda", "MDA"),
         ("ScenarioSection", "formulation", "formulation"),
         ("ScenarioSection", "optimizer", "optimizer"),
     ):

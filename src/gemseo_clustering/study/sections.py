@@ -101,12 +101,15 @@ class SamplesSection(Section):
     output_names: list[str] = []
     """The outputs to keep; by default, all."""
 
+    mda: Choice = Choice(name="MDAChain")
+    """How to solve the couplings of the disciplines."""
+
     @model_validator(mode="after")
     def _check_source(self) -> Self:
         if (self.table is None) == (self.doe is None):
             raise ValueError("Give either a table or a doe")
-        if self.table and (self.disciplines or self.design_space or self.output_names):
-            raise ValueError("disciplines, design_space and output_names need a doe")
+        if self.table and (others := self.model_fields_set - {"table", "doe"}):
+            raise ValueError(f"{min(others)} goes with a doe, not with a table")
         return self
 
 

@@ -13,9 +13,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from gemseo.caches.simple_cache import SimpleCache
 from gemseo.core.execution_status import ExecutionStatus
-from gemseo.mda.mda_chain import MDAChain
+from gemseo.mda.factory import MDAFactory
+from gemseo.mda.quasi_newton import MDAQuasiNewton
 
-from gemseo_clustering.study.disciplines import create_member, import_beside
+from gemseo_clustering.study.disciplines import (
+    check_inputs,
+    create_member,
+    import_beside,
+)
 from gemseo_clustering.study.errors import describe
 from gemseo_clustering.study.watcher import Digests, Watcher
 
@@ -25,7 +30,7 @@ if TYPE_CHECKING:
     from gemseo.algos.design_space import DesignSpace
 
     from gemseo_clustering.study.disciplines import Member
-    from gemseo_clustering.study.sections import DisciplineSection
+    from gemseo_clustering.study.sections import Choice, DisciplineSection
     from gemseo_clustering.study.store import Outputs, Point
 
 _MAX_MDA_ITERATIONS = 100
@@ -43,21 +48,31 @@ class Simulation(NamedTuple):
 class Simulator:
     """Disciplines as a function of a point, their couplings solved."""
 
-    def __init__(self, members: Sequence[Member], space: DesignSpace) -> None:
+    def __init__(
+        self, members: Sequence[Member], space: DesignSpace, mda: Choice
+    ) -> None:
         self._sections = [member.section for member in members]
-        self._space = space
-        self._watcher = Watcher(Path.cwd())
+        self._space, self.mda = space, mda
+        self._folder = Path.cwd()
+        self._watcher = Watcher(self._folder)
         disciplines = [member.discipline for member in members]
-        mda = MDAChain(disciplines, max_mda_iter=_MAX_MDA_ITERATIONS)
-        self._solvers = mda.inner_mdas
-        self._process = mda if len(members) > 1 or self._solvers else disciplines[0]
+        settings = {"max_mda_iter": _MAX_MDA_ITERATIONS} | mda.settings
+        process = MDAFactory().create(mda.name, disciplines, **settings)
+        self._solvers = getattr(process, "inner_mdas", [process])
+        for solver in self._solvers:
+            if isinstance(solver, MDAQuasiNewton):
+                # It may compute its last residual alone, and would scale it by itself.
+                solver.scaling = solver.ResidualScaling.NO_SCALING
+        self._process = process if len(members) > 1 or self._solvers else disciplines[0]
 
         grammar = self._process.io.input_grammar
+        computed = {name for d in disciplines for name in d.io.output_grammar}
         self._inputs = [
             (name, slice(places.start, places.stop), space.get_type(name) == "integer")
             for name, places in space.names_to_indices.items()
-            if name in grammar
+            if name in grammar and name not in computed
         ]
+        check_inputs([self._process], (name for name, _, _ in self._inputs))
         self.output_names = [
             name
             for discipline in disciplines
@@ -86,6 +101,8 @@ class Simulator:
             outputs, error = self._evaluate(point), ""
         except (Exception, SystemExit) as exception:
             outputs, error = {}, describe(exception)
+        # A wrapper that fails in its own directory stays there.
+        os.chdir(self._folder)
         return Simulation(point, outputs, error, self._watcher.take_news())
 
     def simulate_all(
@@ -104,7 +121,7 @@ class Simulator:
             return
 
         # Each worker creates its own disciplines, which need not be picklable.
-        recipe = (self._sections, nominal, self._space)
+        recipe = (self._sections, nominal, self._space, self.mda)
         pool = ProcessPoolExecutor(n_processes, None, _start_worker, recipe)
         try:
             futures = [pool.submit(_simulate_in_worker, point) for point in points]
@@ -122,6 +139,10 @@ class Simulator:
             )
             for name, part, is_integer in self._inputs
         }
+        for solver in self._solvers:
+            # GEMSEO would measure convergence against the first point's residual.
+            for stage in getattr(solver, "mda_sequence", [solver]):
+                stage._scaling_data = None
         data = self._process.execute(inputs)
         for solver in self._solvers:
             if not solver.normed_residual <= solver.settings.tolerance:
@@ -137,9 +158,12 @@ _worker: dict[str, Any] = {}
 
 
 def _start_worker(
-    sections: list[DisciplineSection], nominal: DesignSpace | None, space: DesignSpace
+    sections: list[DisciplineSection],
+    nominal: DesignSpace | None,
+    space: DesignSpace,
+    mda: Choice,
 ) -> None:
-    simulator = Simulator([create_member(s, nominal) for s in sections], space)
+    simulator = Simulator([create_member(s, nominal) for s in sections], space, mda)
     _worker.update(simulator=simulator, stack=ExitStack())
     _worker["stack"].enter_context(simulator.activate())
     Thread(target=_exit_with_parent, daemon=True).start()

@@ -16,7 +16,10 @@ def format_summary(summary: Summary) -> str:
     """Return the few lines that the command prints."""
     lines = [line for part in summary["samples"] for line in describe_samples(part)]
     if clustering := summary.get("clustering"):
-        rows = [row[:_MAX_COLUMNS] for row in list_clusters(clustering)]
+        rows = [
+            row[:_MAX_COLUMNS] + ["..."] * (len(row) > _MAX_COLUMNS)
+            for row in list_clusters(clustering)
+        ]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
         lines += describe_clustering(clustering)
         lines += ["  " + "  ".join(map(str.rjust, row, widths)) for row in rows]
@@ -111,9 +114,10 @@ def list_errors(surrogate: Summary) -> list[list[str]]:
 def describe_scenario(scenario: Summary) -> list[str]:
     """Give the optimum, and what the true disciplines make of it."""
     name = scenario["objective_name"]
+    kind = "Optimum" if scenario["completed"] else "Best design before a failure"
     design = (f"{k} = {format_number(v)}" for k, v in scenario["design"].items())
     lines = [
-        f"Optimum: {name} = {format_number(scenario['objective'])}, "
+        f"{kind}: {name} = {format_number(scenario['objective'])}, "
         f"{'feasible' if scenario['feasible'] else 'not feasible'}, "
         f"at {enumerate_names(design)}.",
         f"  {scenario['optimizer']} under {scenario['formulation']}, "
