@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 from scipy.linalg import helmert
@@ -67,10 +67,10 @@ class Blend:
         rotated = roots * shares @ get_contrasts(shares.shape[1]).T
         design = multiply_rows(rotated, samples.get_terms())
         gram = design.T @ design
-        first = np.full(len(gram), 1e-3) if penalties is None else penalties
+        first = np.full(len(gram), 0.01) if penalties is None else penalties
         ridge = Ridge.solve(design, gram, roots * samples.values, first)
         blend = cls(samples, shares, design, gram, ridge)
-        for _ in range(4 if penalties is None else 0):
+        for _ in range(3 if penalties is None else 0):
             blend = blend.tune()
         return blend
 
@@ -97,7 +97,7 @@ class Blend:
             )
         return penalties.ravel()
 
-    @property
+    @cached_property
     def experts(self) -> Polynomials:
         """The experts, whose values are shaped (points, experts, outputs)."""
         n_experts = self.shares.shape[1]
@@ -119,6 +119,15 @@ class Blend:
         """Compute the residual of each sample in the fit that leaves it out."""
         leverages = measure_leverages(self.ridge.root, self.design) + other_leverages
         return self.compute_residuals() / (1 - leverages).clip(1e-3)[:, None]
+
+    def score(self, residuals: Array) -> float:
+        """Estimate the mean squared error on new samples from left-out residuals.
+
+        They flatter a large model, whose penalties and regimes saw every sample.
+        """
+        weights = self.samples.weights
+        spare = max(1 - self.ridge.freedom.sum() / len(weights), 1e-3)
+        return weights @ (residuals**2).mean(axis=1) / weights.sum() / spare
 
     def compute_expert_residuals(self) -> Array:
         """Compute each expert's residuals, shaped (samples, experts, outputs).

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.blend import Blend, get_contrasts, harden, mix
-from gemseo_clustering.surrogate.gate import fit_classifier, softmax
+from gemseo_clustering.surrogate.blend import Blend, harden, mix
+from gemseo_clustering.surrogate.gate import sharpen, softmax
 from gemseo_clustering.surrogate.polynomials import Polynomials
-from gemseo_clustering.surrogate.ridge import estimate_penalties, list_families
 from gemseo_clustering.surrogate.samples import Samples
 
 _SHARPNESSES = (4, 8, 16, 32, 64, 128, 256, 256)
 """The last one rounds a kink over a few thousandths of the output's spread."""
+
+_DEGREE_HANDICAP = 1.03
+"""Between two classifiers that validate alike, the simpler is safer."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Candidate:
     ) -> Candidate:
         """Fit the experts under a given gate."""
         blend = Blend.fit(samples, weigh(samples, gate), penalties)
-        error = samples.average_squares(blend.compute_left_out_residuals())
+        error = blend.score(blend.compute_left_out_residuals())
         return cls(gate, blend, error)
 
     @property
@@ -54,6 +56,25 @@ class Candidate:
     def weights(self) -> Array:
         """The gate's weights on the samples."""
         return weigh(self.blend.samples, self.gate)
+
+    def charge_overshoot(self) -> Candidate:
+        """Add to the error what it predicts far outside the range of the outputs.
+
+        No sample shows an expert that runs wild in a corner where there is none.
+        """
+        samples = self.blend.samples
+        probes = samples.probes
+        low, high = samples.values.min(axis=0), samples.values.max(axis=0)
+        experts = self.blend.experts.combine(probes.get_terms())
+        offsets = abs(mix(weigh(probes, self.gate), experts) - (low + high) / 2)
+        overshoots = np.maximum(offsets - (high - low), 0)
+        return replace(self, error=self.error + (overshoots**2).mean())
+
+    def separate(self) -> Candidate:
+        """Fit each expert on the samples where it leads, and on no other."""
+        regimes = Regimes(self.blend.samples, self.weights)
+        error = regimes.blend.score(mix(self.weights, regimes.residuals))
+        return Candidate(self.gate, regimes.blend, error)
 
     def relabel(self, samples: Samples) -> Array:
         """Compute the probability of each regime from the inputs and the outputs."""
@@ -81,20 +102,10 @@ class Regimes:
     def classify(self, degree: int, penalty: float = 0.1) -> Iterator[Candidate]:
         """Yield ever sharper gates that tell the regimes apart."""
         samples = self.blend.samples
-        terms = samples.get_terms(degree)
-        families = list_families(samples.dimension, degree)
-        contrasts = get_contrasts(self.memberships.shape[1])[1:]
         targets = self.memberships * samples.weights[:, None]
-        coefficients = np.zeros((len(contrasts), terms.shape[1]))
-        penalties = np.full(terms.shape[1], penalty)
-        while True:
-            coefficients, freedom, guesses = fit_classifier(
-                terms, targets, penalties, coefficients
-            )
-            error = samples.average_squares(mix(guesses, self.residuals))
-            gate = Polynomials(degree, coefficients.T @ contrasts)
-            yield Candidate(gate, self.blend, error)
-            penalties = estimate_penalties(coefficients**2, freedom, SHARP, families)
+        for gate, guesses in sharpen(samples.points, targets, degree, penalty):
+            error = self.blend.score(mix(guesses, self.residuals))
+            yield Candidate(gate, self.blend, error * _DEGREE_HANDICAP**degree)
 
     def tie(self) -> Iterator[Candidate]:
         """Yield ever sharper smooth maxima, or minima, of the experts."""
@@ -110,6 +121,3 @@ class Regimes:
             candidate = Candidate.fit_experts(samples, gate, blend.suggest_penalties())
             yield candidate
             blend = candidate.blend
-
-
-SHARP = 0.2

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+from gemseo.datasets.io_dataset import IODataset
 from gemseo.mlearning.regression.algos.base_regressor import BaseRegressor
-from gemseo.mlearning.regression.algos.factory import RegressorFactory
-from threadpoolctl import threadpool_limits
+from gemseo.mlearning.transformers.base_transformer import BaseTransformer
 
 from gemseo_clustering.data.columns import (
     LARGEST,
@@ -22,13 +22,13 @@ from gemseo_clustering.data.columns import (
 from gemseo_clustering.data.jacobians import differentiate
 from gemseo_clustering.data.transformers import Transformation, check_keys
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.delegates import Delegate, Layout
+from gemseo_clustering.engine.threads import serial_blas
+from gemseo_clustering.surrogate.delegates import Layout
 from gemseo_clustering.surrogate.fuzzy_moe_settings import FuzzyMOERegressor_Settings
 from gemseo_clustering.surrogate.mixture import Mixture
 from gemseo_clustering.surrogate.outliers import screen
-from gemseo_clustering.surrogate.polynomials import count_terms
-from gemseo_clustering.surrogate.samples import Scaling
-from gemseo_clustering.surrogate.training import Recipe, Training
+from gemseo_clustering.surrogate.recipe import Recipe
+from gemseo_clustering.surrogate.training import Training
 
 LOGGER = logging.getLogger(__name__)
 
@@ -51,6 +51,9 @@ class FuzzyMOERegressor(BaseRegressor):
     _settings: FuzzyMOERegressor_Settings
 
     algo: Mixture
+    learning_set: IODataset
+    transformer: dict[str, BaseTransformer]
+    resampling_results: dict[str, Any]
 
     n_clusters: int
     """The number of experts, or 0 before training."""
@@ -104,8 +107,7 @@ class FuzzyMOERegressor(BaseRegressor):
         """
         rows = to_positions(samples, len(self.learning_set))
         rows = np.arange(len(self.learning_set)) if rows is None else rows
-        # The matrices are too small for threads to pay.
-        with threadpool_limits(1, user_api="blas"):
+        with serial_blas():
             self._learn(rows, fit_transformers)
         self._learning_samples_indices = rows.tolist()
         self.resampling_results = {}
@@ -116,7 +118,12 @@ class FuzzyMOERegressor(BaseRegressor):
         outputs = self.output_columns.read(self.learning_set, indices, finite=False)
         kept = np.flatnonzero((abs(outputs) <= LARGEST).all(axis=1))
         n_failed = len(indices) - len(kept)
-        _check_count(len(kept), len(indices), 2)
+        if len(kept) < 2:
+            msg = (
+                f"Too few usable samples: {len(kept)} of {len(indices)} "
+                "have finite outputs."
+            )
+            raise ValueError(msg)
 
         transformers = self.transformer
         encoder = Transformation.fit(
@@ -128,32 +135,43 @@ class FuzzyMOERegressor(BaseRegressor):
         )
         features = encoder.apply(inputs)
         if self._settings.reject_outliers:
-            points = Scaling.from_range(features[kept]).apply(features[kept])
-            kept = kept[~screen(points, outputs[kept])]
+            kept = kept[~screen(features[kept], outputs[kept])]
         decoder = Transformation.fit(
             transformers, self.output_columns, outputs[kept], fit_transformers
         )
-        targets = decoder.apply(outputs[kept])
-        recipe = self._create_recipe(features, targets)
-        _check_count(len(kept), len(indices), recipe.expert_size)
-        mixture, used = Training(recipe, features[kept], targets).run()
+        self._fit(features[kept], decoder.apply(outputs[kept]))
 
-        self.algo, self._encoder, self._decoder = mixture, encoder, decoder
+        self._encoder, self._decoder = encoder, decoder
         # A new dictionary, because resampling shares the old one between models.
         self.transformer = transformers | encoder.transformers | decoder.transformers
-        self.n_clusters = mixture.n_experts
-        self.labels = mixture.weigh(features).argmax(axis=1)
-        self.rejected_samples = np.setdiff1d(indices, indices[kept[used]])
+        self.labels = self.algo.weigh(features).argmax(axis=1)
+        self.rejected_samples = np.setdiff1d(indices, indices[kept[self._fitted_rows]])
         self.input_space_center = _split(inputs.mean(axis=0), self.input_columns)
-        if len(used) < len(indices):
+        if n_rejected := len(indices) - len(self._fitted_rows):
             LOGGER.warning(
                 "%s of the %s samples were set aside: %s with a NaN or infinite "
                 "output, and %s as outliers; see rejected_samples.",
-                len(indices) - len(used),
+                n_rejected,
                 len(indices),
                 n_failed,
-                len(indices) - len(used) - n_failed,
+                n_rejected - n_failed,
             )
+
+    def _fit(self, input_data: Array, output_data: Array) -> None:
+        layout = Layout(
+            _size_variables(self.input_columns, input_data, "inputs"),
+            _size_variables(self.output_columns, output_data, "outputs"),
+        )
+        dimension = np.count_nonzero(np.ptp(input_data, axis=0))
+        recipe = Recipe.from_settings(self._settings, layout, int(dimension))
+        if len(input_data) < recipe.expert_size:
+            msg = (
+                f"Too few usable samples: {len(input_data)}, where one expert needs "
+                f"{recipe.expert_size}. Add samples, or choose a simpler expert."
+            )
+            raise ValueError(msg)
+        self.algo, self._fitted_rows = Training(recipe, input_data, output_data).run()
+        self.n_clusters = self.algo.n_experts
         if self.n_clusters < (recipe.n_experts or 0):
             LOGGER.warning(
                 "The mixture has %s expert(s) instead of %s, "
@@ -161,15 +179,6 @@ class FuzzyMOERegressor(BaseRegressor):
                 self.n_clusters,
                 recipe.n_experts,
             )
-
-    def _create_recipe(self, features: Array, targets: Array) -> Recipe:
-        """Turn the settings into a recipe for some transformed data."""
-        settings = self._settings
-        layout = Layout(
-            _size_variables(self.input_columns, features, "inputs"),
-            _size_variables(self.output_columns, targets, "outputs"),
-        )
-        return create_recipe(settings, layout, features)
 
     def predict(self, input_data: Data) -> Any:
         """Predict the outputs."""
@@ -229,43 +238,11 @@ class FuzzyMOERegressor(BaseRegressor):
             return _split(outputs, self.output_columns)
         return outputs
 
-    def _fit(self, input_data: Array, output_data: Array) -> None:
-        recipe = self._create_recipe(input_data, output_data)
-        self.algo = Training(recipe, input_data, output_data).run().mixture
-
     def _predict(self, input_data: Array) -> Array:
         return self.algo.predict(input_data)
 
 
-def create_recipe(
-    settings: FuzzyMOERegressor_Settings, layout: Layout, features: Array
-) -> Recipe:
-    """Turn the settings into a recipe for some transformed inputs."""
-    model = RegressorFactory().get_class(settings.expert).Settings
-    given = model(**settings.expert_settings)
-    degree = 1 if settings.expert == "LinearRegressor" else getattr(given, "degree", 0)
-    is_plain = settings.expert in {"LinearRegressor", "PolynomialRegressor"} and (
-        given.model_dump(exclude={"degree", "random_state"})
-        == model().model_dump(exclude={"degree", "random_state"})
-    )
-    dimension = np.count_nonzero(np.ptp(features, axis=0))
-    count = settings.clusterer_settings.get("n_clusters", settings.n_clusters)
-    return Recipe(
-        n_experts=None if count == "auto" else count,
-        degree=degree if is_plain else min(degree or 2, 2),
-        expert=None
-        if is_plain
-        else Delegate(settings.expert, settings.expert_settings, layout),
-        expert_size=count_terms(dimension, degree) if degree else 2 * dimension + 2,
-        clusterer=settings.clusterer
-        and Delegate(settings.clusterer, settings.clusterer_settings, layout),
-        hard=settings.hard,
-        reject_outliers=settings.reject_outliers,
-        seed=settings.random_state,
-    )
-
-
-def _select(data: Any, group: str, names: Sequence[str]) -> Columns:
+def _select(data: IODataset, group: str, names: Sequence[str]) -> Columns:
     """Return the columns of some variables of a group, by default all of them."""
     if group not in data.group_names:
         msg = f"The dataset has no group {group!r}; use an IODataset."
@@ -288,12 +265,3 @@ def _size_variables(columns: Columns, matrix: Array, group: str) -> dict[str, in
 
 def _split(array: Array, columns: Columns) -> dict[str, Array]:
     return {name: array[..., where] for name, where in columns.positions.items()}
-
-
-def _check_count(n_usable: int, n_samples: int, needed: int) -> None:
-    if n_usable < needed:
-        msg = (
-            f"Too few usable samples: {n_usable} of {n_samples}, where one expert "
-            f"needs at least {needed}. Add samples, or choose a simpler expert."
-        )
-        raise ValueError(msg)

@@ -2,14 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.blend import get_contrasts
-from gemseo_clustering.surrogate.polynomials import multiply_rows
-from gemseo_clustering.surrogate.ridge import invert_root, measure_freedom
+from gemseo_clustering.surrogate.polynomials import (
+    Polynomials,
+    compute_terms,
+    multiply_rows,
+)
+from gemseo_clustering.surrogate.ridge import (
+    estimate_penalties,
+    invert_root,
+    list_families,
+    measure_freedom,
+)
 
 _MAX_NEWTON_STEPS = 12
 
@@ -19,12 +29,39 @@ _MIN_SCORE = -60.0
 
 def softmax(scores: Array) -> Array:
     """Turn rows of scores into weights that sum to 1."""
-    shifted = scores - scores.max(axis=1, keepdims=True)
-    weights = np.exp(np.maximum(shifted, _MIN_SCORE))
-    return weights / weights.sum(axis=1, keepdims=True)
+    # Reductions along a short last axis are slow.
+    columns = np.ascontiguousarray(scores.T)
+    weights = np.exp(np.maximum(columns - columns.max(axis=0), _MIN_SCORE))
+    return (weights / weights.sum(axis=0)).T
 
 
-class Classifier(NamedTuple):
+def sharpen(
+    points: Array, targets: Array, degree: int, penalty: float
+) -> Iterator[tuple[Polynomials, Array]]:
+    """Yield ever sharper classifiers, which drop the monomials that do not help.
+
+    Args:
+        points: The inputs, in [-1, 1].
+        targets: The weight of each sample in each class, shaped (samples, classes).
+        degree: The degree of the scores.
+        penalty: The ridge penalty of the first classifier.
+
+    Yields:
+        The scores, and each sample's probabilities in the fit that leaves it out.
+    """
+    terms = compute_terms(points, degree)
+    families = list_families(points.shape[1], degree)
+    contrasts = get_contrasts(targets.shape[1])[1:]
+    coefficients = np.zeros((len(contrasts), terms.shape[1]))
+    penalties = np.full(terms.shape[1], penalty)
+    while True:
+        coefficients, freedom, guesses = _fit(terms, targets, penalties, coefficients)
+        yield Polynomials(degree, coefficients.T @ contrasts), guesses
+        # A fifth of what the evidence suggests: it would get there, but slowly.
+        penalties = estimate_penalties(coefficients**2, freedom, 0.2, families)
+
+
+class _Classifier(NamedTuple):
     """A fitted multinomial logistic regression."""
 
     coefficients: Array
@@ -37,9 +74,7 @@ class Classifier(NamedTuple):
     """The probabilities of each sample in the fit that leaves it out."""
 
 
-def fit_classifier(
-    terms: Array, targets: Array, penalties: Array, start: Array
-) -> Classifier:
+def _fit(terms: Array, targets: Array, penalties: Array, start: Array) -> _Classifier:
     """Fit a penalised multinomial logistic regression by Newton's method.
 
     Args:
@@ -86,7 +121,7 @@ def fit_classifier(
         (1 + 1e-9) * np.eye(size) - spreads @ curvatures.reshape(-1, size, size),
         spreads @ errors[:, :, None],
     )
-    return Classifier(
+    return _Classifier(
         coefficients,
         measure_freedom(root, diagonal).reshape(start.shape),
         softmax((terms @ coefficients.T - shifts[:, :, 0]) @ contrasts),

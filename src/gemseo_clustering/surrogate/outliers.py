@@ -7,54 +7,46 @@ neighbours hard to predict too, and they vouch for it.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
 from scipy.spatial import KDTree
-from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.polynomials import compute_terms, count_terms
+from gemseo_clustering.surrogate.gate import sharpen
+from gemseo_clustering.surrogate.interpolant import Interpolant
+from gemseo_clustering.surrogate.polynomials import count_terms
+from gemseo_clustering.surrogate.samples import Scaling
 
 _BLOCK_SIZE = 512
 _N_NEIGHBOURS = 8
 
-_MIN_SAMPLES = 12
-"""Fewer samples cannot vouch for each other."""
-
 _FAR = 7.5
 """A suspect's residual is this many times the median: five standard deviations."""
 
-_GROSS = 0.04
-"""A suspect's residual is also this share of the output's spread."""
+_GROSS = 0.1
+"""Under an interpolant, it is also this share of the output's spread."""
 
-_ALIKE = 5.0
-"""A neighbour vouches for a residual up to this many times its own."""
+_GROSS_MISFIT = 0.05
+"""The same for a mixture, whose verdict an interpolant must confirm."""
 
 
-def screen(points: Array, values: Array) -> Array:
-    """Find the samples that an interpolant of the others contradicts.
-
-    Args:
-        points: The inputs, in [-1, 1].
-        values: The outputs, shaped (samples, outputs).
-
-    Returns:
-        The mask of the outliers.
-    """
-    outliers = np.zeros(len(points), dtype=bool)
-    if len(points) < max(_MIN_SAMPLES, 2 * points.shape[1] + 2):
+def screen(inputs: Array, outputs: Array) -> Array:
+    """Return the mask of the samples that an interpolant of the others contradicts."""
+    outliers = np.zeros(len(inputs), dtype=bool)
+    if _are_too_few(inputs):
         return outliers
-    # The clip keeps a sentinel such as 1e30 from swallowing every digit.
-    values = ((values - np.median(values, axis=0)) / _spread(values)).clip(-1e6, 1e6)
+    points = Scaling.from_range(inputs).apply(inputs)
+    values = (outputs - np.median(outputs, axis=0)) / _measure_spreads(outputs)
     for rows in _split(points, np.arange(len(points))):
-        block = _Interpolant(points[rows])
-        for column in values[rows].T:
-            outliers[rows] |= block.acquit(column, block.suspect(column))
+        # The clip keeps a sentinel such as 1e30 from swallowing every digit.
+        interpolant = Interpolant(points[rows], values[rows].clip(-1e6, 1e6))
+        outliers[rows] = _acquit(interpolant, _suspect(interpolant))
     return outliers
 
 
 def find_misfits(points: Array, values: Array, residuals: Array) -> Array:
-    """Find the samples that a mixture contradicts.
+    """Return the mask of the samples that a mixture contradicts.
 
     Beside a step an interpolant is too poor to expose an error, but experts are not.
 
@@ -62,26 +54,124 @@ def find_misfits(points: Array, values: Array, residuals: Array) -> Array:
         points: The inputs, in [-1, 1].
         values: The outputs, shaped (samples, outputs).
         residuals: The residuals of the expert that suits each sample, shaped alike.
-
-    Returns:
-        The mask of the outliers.
     """
-    sizes = abs(residuals)
-    limits = np.maximum(_FAR * np.median(sizes, axis=0), _GROSS2 * _spread(values))
-    rows, outputs = np.nonzero(sizes > limits)
-    misfits = np.zeros(len(points), dtype=bool)
-    if rows.size and len(points) >= _MIN_SAMPLES:
-        # Exact neighbours would take quadratic time in many dimensions.
-        neighbours = KDTree(points).query(points[rows], _N_NEIGHBOURS + 1, eps=1)[1]
-        witnesses = sizes[neighbours[:, 1:], outputs[:, None]]
-        misfits[rows[~_is_vouched(sizes[rows, outputs], witnesses)]] = True
+    limits = np.maximum(
+        _FAR * np.median(abs(residuals), axis=0),
+        _GROSS_MISFIT * _measure_spreads(values),
+    )
+    residuals = residuals / limits
+    sizes = abs(residuals).max(axis=1)
+    misfits = sizes > max(1, _FAR * np.median(sizes))
+    if _are_too_few(points) or not misfits.any():
+        return np.zeros_like(misfits)
+
+    rows = np.flatnonzero(misfits)
+    count = min(max(40, 6 * points.shape[1]), len(points))
+    # Exact neighbours would take quadratic time in many dimensions.
+    near = KDTree(points).query(points[rows], count, eps=1)[1]
+    real = _is_vouched(sizes[rows], sizes[near[:, 1 : _N_NEIGHBOURS + 1]])
+    real |= _share_a_region(points, residuals, misfits)
+    misfits[rows[real]] = False
+    for row, others in zip(rows[~real], near[~real], strict=True):
+        # The fault is the mixture's if the neighbours predict the sample better.
+        patch = np.r_[row, others[others != row]]
+        interpolant = Interpolant(points[patch], values[patch] / limits)
+        residual = interpolant.compute_residuals(patch == row)[0][0]
+        misfits[row] = abs(residual).max() > sizes[row] / 2
     return misfits
 
 
-_GROSS2 = 0.1
+def _suspect(interpolant: Interpolant) -> Array:
+    """Leave out the least likely samples, until none stands out; return their mask."""
+    suspects = np.zeros(len(interpolant.values), dtype=bool)
+    near = interpolant.neighbours[:, :_N_NEIGHBOURS]
+    while suspects.mean() < 0.25:
+        residuals, deviations = interpolant.compute_residuals(suspects)
+        surprises = _measure_surprises(residuals, deviations, suspects)
+        surprises[suspects | (abs(residuals).max(axis=1) < _GROSS)] = 0
+        if surprises.max() <= _FAR:
+            break
+        # An error spoils the residuals around it, so only the worst of a place goes.
+        bar = max(_FAR, surprises.max() / 3)
+        suspects |= (surprises > bar) & (surprises >= surprises[near].max(axis=1))
+    return suspects
 
 
-def _spread(values: Array) -> Array:
+def _acquit(interpolant: Interpolant, suspects: Array) -> Array:
+    """Take back the suspects that are vouched for; return the mask of the rest.
+
+    Each one taken back may vouch for the next, up to the top of a peak.
+    """
+    values, suspects = interpolant.values, suspects.copy()
+    while suspects.any():
+        residuals, deviations = interpolant.compute_residuals(suspects)
+        sizes = abs(residuals).max(axis=1)
+        surprises = _measure_surprises(residuals, deviations, suspects)
+        near = interpolant.neighbours[suspects, :_N_NEIGHBOURS]
+        real = (surprises[suspects] <= _FAR) | (sizes[suspects] < _GROSS)
+
+        # Two suspects side by side vouch for each other only if they agree in sign.
+        agree = (residuals[near] * residuals[suspects, None]).sum(axis=2) > 0
+        heard = agree | ~suspects[near]
+        real |= _is_vouched(sizes[suspects], heard * sizes[near])
+        real |= _is_vouched(surprises[suspects], heard * surprises[near])
+
+        # On a step the interpolant is wrong, but a neighbour has the same value.
+        own = sizes[suspects, None]
+        gaps = abs(values[near] - values[suspects, None]).max(axis=2)
+        twins = ~suspects[near] & (gaps < 0.15 * own) & (sizes[near] > 0.05 * own)
+        real |= twins[:, :4].any(axis=1)
+
+        real |= _share_a_region(interpolant.points, residuals, suspects)
+        if not real.any():
+            break
+        suspects[suspects] = ~real
+    return suspects
+
+
+def _measure_surprises(residuals: Array, deviations: Array, suspects: Array) -> Array:
+    """Measure how unlikely each sample's worst output is, relative to the median."""
+    scores = abs(residuals) / deviations[:, None]
+    # Rounding errors on an output that is fitted exactly must not stand out.
+    floor = 0.04 * _GROSS / np.median(deviations)
+    scores = scores / np.maximum(np.median(scores[~suspects], axis=0), floor)
+    worst = scores.max(axis=1)
+    return worst / max(np.median(worst[~suspects]), 1)
+
+
+def _is_vouched(sizes: Array, witnesses: Array) -> Array:
+    """Tell whether enough neighbours, nearest first, have comparable residuals."""
+    three_near = (witnesses > sizes[:, None] / 5).sum(axis=1) >= 3
+    two_nearest = (witnesses[:, :3] > sizes[:, None] / 3).sum(axis=1) >= 2
+    return three_near | two_nearest
+
+
+def _share_a_region(points: Array, residuals: Array, suspects: Array) -> Array:
+    """Tell which suspects lie where the inputs foretell a residual of their sign.
+
+    The neighbours of a sample on a ridge or in a thin regime mostly lie outside it.
+    """
+    worst = residuals[range(len(points)), abs(residuals).argmax(axis=1)]
+    degree = 2 if 5 * count_terms(points.shape[1], 2) <= len(points) else 1
+    real = np.zeros_like(suspects)
+    for members in (suspects & (worst < 0), suspects & (worst > 0)):
+        if members.sum() < _N_NEIGHBOURS:
+            continue
+        targets = np.column_stack([members, ~members]).astype(float)
+        boxed = Scaling.from_range(points).apply(points)
+        _, guesses = next(islice(sharpen(boxed, targets, degree, 0.03), 2, None))
+        if guesses[members, 0].sum() > max(4, members.sum() / 4):
+            inside = members & (guesses[:, 0] > 0.1)
+            real |= inside & (abs(worst) < 3 * np.median(abs(worst[inside])))
+    return real[suspects]
+
+
+def _are_too_few(points: Array) -> bool:
+    """Tell whether the samples are too few to judge each other."""
+    return len(points) < max(12, 2 * points.shape[1] + 2)
+
+
+def _measure_spreads(values: Array) -> Array:
     """Measure the spread of each column, be it corrupted or mostly constant."""
     deviations = abs(values - np.median(values, axis=0))
     rounding = 1e-9 * np.median(abs(values), axis=0)
@@ -92,12 +182,6 @@ def _spread(values: Array) -> Array:
     return spreads
 
 
-def _is_vouched(sizes: Array, witnesses: Array) -> Array:
-    """Tell whether the neighbours, nearest first, have comparable residuals."""
-    alike = _ALIKE * witnesses > sizes[:, None]
-    return (alike.sum(axis=1) >= 3) | (alike[:, :3].sum(axis=1) >= 2)
-
-
 def _split(points: Array, rows: Array) -> Iterator[Array]:
     """Halve the samples across their widest side, until the blocks are small."""
     if len(rows) <= _BLOCK_SIZE:
@@ -106,82 +190,3 @@ def _split(points: Array, rows: Array) -> Iterator[Array]:
     part = points[rows]
     for half in np.array_split(rows[part[:, part.std(axis=0).argmax()].argsort()], 2):
         yield from _split(points, half)
-
-
-class _Interpolant:
-    """A cubic radial basis interpolant, from which samples are cheap to leave out."""
-
-    def __init__(self, points: Array) -> None:
-        n_samples, dimension = points.shape
-        distances = cdist(points, points)
-        self.neighbours = (distances - np.eye(n_samples)).argsort(axis=1)[:, 1:]
-        # Smoothing at the scale of the spacing keeps noise from being magnified.
-        spacing = np.take_along_axis(
-            distances, self.neighbours[:, [max(4 - dimension, 0)]], axis=1
-        )
-        nugget = 0.3 * np.median(spacing) ** 3 + 1e-8 * distances.max() ** 3 + 1e-30
-        degree = 2 if 3 * count_terms(dimension, 2) <= n_samples else 1
-        terms = compute_terms(points - points.mean(axis=0), degree)
-        kernel = distances * distances * distances + nugget * np.eye(n_samples)
-        system = np.block([[kernel, terms], [terms.T, -1e-9 * np.eye(terms.shape[1])]])
-        self.precision = np.linalg.inv(system)[:n_samples, :n_samples]
-
-    def suspect(self, values: Array) -> Array:
-        """Leave out the least likely sample, until none stands out; return a mask."""
-        scores, diagonal = self.precision @ values, self.precision.diagonal().copy()
-        suspects = np.zeros(len(values), dtype=bool)
-        downdates = np.empty((len(values) // 4, len(values)))
-        for count in range(len(downdates)):
-            diagonal = diagonal.clip(1e-100)
-            surprises = np.where(suspects, 0, abs(scores) / np.sqrt(diagonal))
-            worst = (surprises * (abs(scores) > _GROSS * diagonal)).argmax()
-            if abs(scores[worst]) <= _GROSS * diagonal[worst] or surprises[
-                worst
-            ] <= _FAR * np.median(surprises[~suspects]):
-                break
-            suspects[worst] = True
-            row = self.precision[worst] - downdates[:count, worst] @ downdates[:count]
-            scores = scores - row * (scores[worst] / diagonal[worst])
-            downdates[count] = row / np.sqrt(diagonal[worst])
-            diagonal = diagonal - downdates[count] ** 2
-        return suspects
-
-    def acquit(self, values: Array, suspects: Array) -> Array:
-        """Take back the suspects that are vouched for; return the mask of the rest.
-
-        Each one taken back may vouch for the next, up to the top of a peak.
-        """
-        suspects = suspects.copy()
-        while (rows := np.flatnonzero(suspects)).size:
-            residuals, deviations = self._compute_residuals(values, rows)
-            sizes, surprises = abs(residuals), abs(residuals) / deviations
-            near = self.neighbours[rows, :_N_NEIGHBOURS]
-            # Two errors side by side vouch for each other only if they agree in sign.
-            agree = ~suspects[near] | (residuals[near] * residuals[rows, None] > 0)
-            real = surprises[rows] < _FAR * np.median(surprises[~suspects])
-            real |= sizes[rows] < _GROSS
-            real |= _is_vouched(sizes[rows], agree * sizes[near])
-            real |= _is_vouched(surprises[rows], agree * surprises[near])
-            # On a step, the interpolant is wrong but a neighbour has the same value.
-            gaps = abs(values[near[:, :4]] - values[rows, None])
-            twin = ((gaps < 0.3 * sizes[rows, None]) & ~suspects[near[:, :4]]).any(1)
-            real |= twin & _is_vouched(sizes[rows] / 4, agree * sizes[near])
-            if not real.any():
-                break
-            suspects[rows[real]] = False
-        return suspects
-
-    def _compute_residuals(self, values: Array, rows: Array) -> tuple[Array, Array]:
-        """Predict each sample from the others but for some rows.
-
-        Returns:
-            The residuals, and their standard deviations up to a common factor.
-        """
-        columns = self.precision[:, rows]
-        covariance = np.linalg.pinv(columns[rows], hermitian=True)
-        errors = covariance @ (values @ columns)
-        explained = (columns @ covariance * columns).sum(axis=1)
-        variances = 1 / (self.precision.diagonal() - explained).clip(1e-100)
-        residuals = (self.precision @ values - columns @ errors) * variances
-        residuals[rows], variances[rows] = errors, covariance.diagonal()
-        return residuals, np.sqrt(variances.clip(1e-100))

@@ -16,6 +16,7 @@ from gemseo_clustering.surrogate.blend import (
     Blend,
     count_smallest_regime,
     get_contrasts,
+    harden,
     mix,
 )
 from gemseo_clustering.surrogate.candidates import Candidate, weigh
@@ -32,6 +33,9 @@ from gemseo_clustering.surrogate.samples import Samples
 _MIN_PENALTY = 1e-7
 """Without noise, nothing else would stop a gate from turning into a step."""
 
+_HANDICAP = 1.15
+"""Experts fitted together mean little apart, so they must be clearly better."""
+
 _MAX_TRIALS = 5
 
 
@@ -39,7 +43,7 @@ class _Linearisation(NamedTuple):
     """How the fit changes with the gate, once the experts have adapted to it."""
 
     jacobian: Array
-    """Shaped (outputs x samples, coefficients)."""
+    """One row for each output of each sample, one column for each coefficient."""
 
     gram: Array
 
@@ -72,13 +76,16 @@ def refine(samples: Samples, gate: Polynomials, min_size: int) -> Iterator[Candi
         leverages = measure_leverages(root, jacobian).reshape(-1, len(samples))
         residuals = blend.compute_left_out_residuals(leverages.mean(axis=0))
         risk = _estimate_border_risk(blend.shares, deviations, freedom.sum())
-        yield Candidate(gate, blend, samples.average_squares(residuals) + risk)
+        yield Candidate(gate, blend, _HANDICAP * (blend.score(residuals) + risk))
 
         noise = blend.ridge.estimate_noise(freedom.sum())
-        blend = blend.tune(noise)
+        expert_penalties = blend.suggest_penalties(noise)
         penalties = estimate_penalties(state**2, freedom, noise, families)
         penalties = np.tile(penalties.clip(max=100 * noise), len(state)) + _MIN_PENALTY
-        objective = blend.ridge.objective + penalties @ state.ravel() ** 2
+        objective = (
+            blend.ridge.compute_objective(expert_penalties)
+            + penalties @ state.ravel() ** 2
+        )
         descent = descent - penalties * state.ravel()
         for _ in range(_MAX_TRIALS):
             root = invert_root(gram, penalties + damping * gram.diagonal().mean())
@@ -86,13 +93,36 @@ def refine(samples: Samples, gate: Polynomials, min_size: int) -> Iterator[Candi
             gate = Polynomials(gate.degree, trial.T @ contrasts)
             shares = weigh(samples, gate)
             if count_smallest_regime(shares) >= min_size:
-                moved = Blend.fit(samples, shares, blend.ridge.penalties)
-                if moved.ridge.objective + penalties @ trial.ravel() ** 2 < objective:
+                moved = Blend.fit(samples, shares, expert_penalties)
+                if (
+                    moved.ridge.compute_objective(expert_penalties)
+                    + penalties @ trial.ravel() ** 2
+                    < objective
+                ):
                     break
             damping *= 8
         else:
             return
         state, blend, damping = trial, moved, damping / 6
+
+
+def regrow(
+    samples: Samples, gate: Polynomials, n_experts: int, min_size: int
+) -> Polynomials:
+    """Drop a gate's small regimes, then halve its largest ones up to a count."""
+    sizes = harden(weigh(samples, gate)).sum(axis=0)
+    scores = gate.coefficients[:, sizes >= min(min_size, sizes.max())]
+    while scores.shape[1] < n_experts:
+        labels = weigh(samples, Polynomials(gate.degree, scores)).argmax(axis=1)
+        largest = np.bincount(labels).argmax()
+        points = samples.points[labels == largest]
+        axis = points.std(axis=0).argmax()
+        # Two nearly equal scores share the regime and hardly change the blend.
+        tilt = np.zeros(len(scores))
+        tilt[[0, 1 + axis]] = -0.3 * np.median(points[:, axis]), 0.3
+        halves = scores[:, [largest]] + np.outer(tilt, [1, -1]) - 0.3
+        scores = np.hstack([np.delete(scores, largest, axis=1), halves])
+    return Polynomials(gate.degree, scores)
 
 
 def _linearise(blend: Blend, deviations: Array, terms: Array) -> _Linearisation:
@@ -123,10 +153,13 @@ def _estimate_border_risk(shares: Array, deviations: Array, freedom: float) -> f
     sample on it misplaces the room of about q / 2 samples, each by the whole jump.
     """
     n_samples, n_experts = shares.shape
-    on_border = (shares * (1 - shares)).sum(axis=0) + 1e-12
-    squared_jumps = (shares * (deviations**2).mean(axis=2)).sum(axis=0) / on_border
-    misplaced = np.maximum(freedom / (2 * n_experts) - on_border, 0)
-    return 2 * (squared_jumps @ misplaced) / n_samples * RISK
-
-
-RISK = 0.5
+    gaps = ((deviations[:, :, None] - deviations[:, None]) ** 2).mean(axis=3)
+    overlaps = shares[:, :, None] * shares[:, None] * (1 - np.eye(n_experts))
+    totals = (overlaps * gaps).sum(axis=(0, 2))
+    # Weighing by the gaps keeps a gentle border from hiding a steep one.
+    weights = overlaps**2 * np.sqrt(gaps) + 1e-200
+    squared_jumps = (weights * gaps).sum(axis=(0, 2)) / weights.sum(
+        axis=(0, 2)
+    ) + 1e-100
+    misplaced = np.maximum(freedom / (2 * n_experts) - totals / squared_jumps, 0)
+    return squared_jumps @ misplaced / n_samples

@@ -15,6 +15,7 @@ from gemseo_clustering.engine.rules import Fuzzy, memberships
 from gemseo_clustering.engine.solver import Stopping, solve
 from gemseo_clustering.surrogate.blend import Blend
 from gemseo_clustering.surrogate.samples import Samples
+from gemseo_clustering.surrogate.search import scale_effort
 
 _RULE = Fuzzy(1.5)
 _STOPPING = Stopping(max_iter=2)
@@ -33,7 +34,7 @@ def guess_regimes(
     residuals = residuals / (residuals.std() + 1e-30)
     # Each start sees the outputs in its own way, or not at all.
     views = (0 * residuals, samples.values, residuals, 3 * samples.values)
-    for start in range(_N_STARTS):
+    for start in range(scale_effort(_N_STARTS, samples, n_regimes)):
         stretch = rng.exponential(size=samples.dimension) ** (2 * (start % 3 > 0))
         places = samples.points * stretch / np.linalg.norm(stretch) * 3**0.5
         seeds = rng.choice(len(samples), n_regimes, replace=False)
@@ -68,7 +69,7 @@ def _anneal(
         )
         distances = errors + pull * spreads
         weights = _weigh(samples, distances)
-        noise = np.average(errors, weights=weights) + 1e-12
+        noise = float(np.average(errors, weights=weights)) + 1e-12
     return memberships(np, distances, _RULE.fuzzifier).T
 
 

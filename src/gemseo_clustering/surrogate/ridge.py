@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.polynomials import list_factors
@@ -19,8 +19,10 @@ _PENALTY_RANGE = (1e-12, 1e8)
 
 def invert_root(gram: Array, penalties: Array) -> Array:
     """Compute R such that R' R is the inverse of a penalised Gram matrix."""
-    matrix = gram + np.diag(penalties + _JITTER * gram.diagonal().max())
-    return lapack.dtrtri(np.linalg.cholesky(matrix), lower=True)[0]
+    matrix = gram.copy()
+    matrix.flat[:: len(gram) + 1] += penalties + _JITTER * gram.diagonal().max()
+    factor = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)[0]
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
 
 
 @dataclass(frozen=True)
@@ -48,13 +50,12 @@ class Ridge:
         coefficients = root.T @ (root @ (design.T @ values))
         return cls(penalties, root, coefficients, values - design @ coefficients)
 
-    @property
-    def objective(self) -> float:
-        """The value that was minimised."""
-        penalty = self.penalties @ (self.coefficients**2).sum(axis=1)
+    def compute_objective(self, penalties: Array) -> float:
+        """Add the squared residuals and the coefficients' penalties."""
+        penalty = penalties @ (self.coefficients**2).sum(axis=1)
         return (self.residuals**2).sum() + penalty
 
-    @property
+    @cached_property
     def freedom(self) -> Array:
         """The share of each coefficient that the data determine."""
         return measure_freedom(self.root, self.penalties)
@@ -68,12 +69,13 @@ class Ridge:
 
 def measure_freedom(root: Array, penalties: Array) -> Array:
     """Compute the share of each penalised coefficient that the data determine."""
-    return (1 - penalties * (root**2).sum(axis=0)).clip(1e-12, 1)
+    return (1 - penalties * np.einsum("ij,ij->j", root, root)).clip(1e-12, 1)
 
 
 def measure_leverages(root: Array, design: Array) -> Array:
     """Compute how much of its own value each sample gets back as its prediction."""
-    return ((design @ root.T) ** 2).sum(axis=1)
+    whitened = blas.dtrmm(1.0, root, design.T, lower=True)
+    return np.einsum("ij,ij->j", whitened, whitened)
 
 
 @cache
@@ -83,7 +85,7 @@ def list_families(dimension: int, degree: int) -> Array:
         (np.count_nonzero(factors), len(set(factors) - {0}))
         for factors in list_factors(dimension, degree)
     ]
-    return np.unique(shapes, axis=0, return_inverse=True)[1].ravel()
+    return np.unique(np.array(shapes), axis=0, return_inverse=True)[1].ravel()
 
 
 def estimate_penalties(

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.polynomials import compute_terms
+
+_N_PROBES = 600
 
 
 @dataclass(frozen=True)
@@ -76,12 +79,16 @@ class Samples:
             self._terms[degree] = compute_terms(self.points, degree)
         return self._terms[degree]
 
+    @cached_property
+    def probes(self) -> Samples:
+        """Points between and just beyond the samples, with the values of near ones."""
+        rng = np.random.default_rng(0)
+        near = self.select(rng.integers(len(self), size=_N_PROBES))
+        spacing = min(2 * len(self) ** (-1 / self.dimension), 0.5)
+        return replace(near, points=rng.normal(near.points, spacing).clip(-1, 1))
+
     def select(self, rows: Array) -> Samples:
         """Keep some of the samples."""
         return Samples(
             self.points[rows], self.values[rows], self.weights[rows], self.degree
         )
-
-    def average_squares(self, residuals: Array) -> float:
-        """Compute the weighted mean of squared residuals, shaped as the values."""
-        return self.weights @ (residuals**2).mean(axis=1) / self.weights.sum()

@@ -3,67 +3,94 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
+from math import ceil
 from operator import attrgetter
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.blend import count_smallest_regime
+from gemseo_clustering.surrogate.blend import count_smallest_regime, harden
 from gemseo_clustering.surrogate.candidates import Candidate, Regimes
-from gemseo_clustering.surrogate.polynomials import count_terms
-from gemseo_clustering.surrogate.refinement import refine
+from gemseo_clustering.surrogate.polynomials import Polynomials, count_terms
+from gemseo_clustering.surrogate.refinement import refine, regrow
 from gemseo_clustering.surrogate.samples import Samples
 
 EXACT = 1e-12
 """The validation error below which there is nothing left to gain."""
 
 _MAX_GATE_DEGREE = 5
+_MAX_GATE_SIZE = 200
 
-_JOINT_HANDICAP = 1.1
-"""Experts fitted together mean little apart, so they must be clearly better."""
+_FULL_EFFORT_SIZE = 80
+"""With more coefficients than this in the experts, fewer starts are followed."""
 
 by_error = attrgetter("error")
 
 
 class _Run:
-    """A sequence of candidates that is followed for as long as it is promising."""
+    """A sequence of candidates, followed for as long as it gains."""
+
+    leader: Candidate | None = None
+    """The candidate of lowest error."""
+
+    best: Candidate | None = None
+    """The same, among those whose regimes are large enough."""
 
     def __init__(
         self, steps: Iterator[Candidate], min_size: int, patience: int
     ) -> None:
         self.steps, self.min_size, self.patience = steps, min_size, patience
-        self.best: Candidate | None = None
-        self.error = self.record = np.inf
         self.stalls = 0
 
+    @property
+    def error(self) -> float:
+        return np.inf if self.leader is None else self.leader.error
+
     def advance(self, n_steps: int) -> _Run:
-        for candidate in islice(self.steps, n_steps):
-            self.stalls = 0 if candidate.error < 0.97 * self.record else self.stalls + 1
-            self.record = min(self.record, candidate.error)
-            if (
-                candidate.error < self.error
-                and count_smallest_regime(candidate.weights) >= self.min_size
-            ):
-                self.best, self.error = candidate, candidate.error
+        for step in islice(self.steps, n_steps):
+            candidate = step.charge_overshoot() if step.error < self.error else step
+            self.stalls = 0 if candidate.error < 0.97 * self.error else self.stalls + 1
+            self.leader = pick(self.leader, candidate)
+            if count_smallest_regime(candidate.weights) >= self.min_size:
+                self.best = pick(self.best, candidate)
             if self.stalls == self.patience or self.error < EXACT:
                 self.steps = iter(())
                 break
         return self
 
 
-def _race(runs: Iterable[_Run], rounds: Sequence[tuple[int, int]]) -> list[Candidate]:
-    """Advance runs, keeping fewer at each round of (runs, steps); best first."""
-    runs = list(runs)
-    for n_runs, n_steps in rounds:
-        runs = sorted((run.advance(n_steps) for run in runs[:n_runs]), key=by_error)
-    return [run.best for run in runs if run.best is not None]
+def _race(
+    runs: list[_Run], n_steps: Sequence[int]
+) -> tuple[Candidate | None, Candidate | None]:
+    """Advance runs round by round, keeping the best third after each.
+
+    Returns:
+        The best candidate whose regimes are large enough, and the best of all.
+    """
+    best = None
+    for count in n_steps:
+        runs = sorted((run.advance(count) for run in runs), key=by_error)
+        best = pick(best, *(run.best for run in runs))
+        del runs[ceil(len(runs) / 3) :]
+    return best, runs[0].leader if runs else None
+
+
+def pick(*candidates: Candidate | None) -> Candidate | None:
+    """Return the candidate of lowest error, if there is any."""
+    return min(filter(None, candidates), key=by_error, default=None)
+
+
+def scale_effort(count: int, samples: Samples, n_experts: int) -> int:
+    """Lower a number of starts where each is costly."""
+    size = n_experts * count_terms(samples.dimension, samples.degree)
+    return ceil(count * min(_FULL_EFFORT_SIZE / size, 1))
 
 
 @dataclass(frozen=True)
 class Search:
-    """What a mixture must satisfy."""
+    """A search among the mixtures that meet some conditions."""
 
     min_size: int
     """The number of samples on which each expert must lead."""
@@ -71,117 +98,119 @@ class Search:
     joint: bool
     """Whether the experts may be fitted together, rather than each on its regime."""
 
-    def find(self, samples: Samples, starts: Iterable[Array]) -> Candidate | None:
-        """Return the best mixture from some memberships, if one is large enough."""
-        usable = [
+    def find(
+        self,
+        samples: Samples,
+        starts: Iterable[Array],
+        smaller: Candidate | None = None,
+    ) -> Candidate | None:
+        """Return the best mixture, unless each has a regime that is too small.
+
+        Args:
+            samples: The samples.
+            starts: Guesses of the memberships, shaped (samples, experts).
+            smaller: A mixture with fewer experts, to grow from.
+        """
+        guesses = [
             Regimes(samples, start)
             for start in _drop_twins(starts)
             if count_smallest_regime(start) >= self.min_size
         ]
-        if not usable:
+        if not guesses:
             return None
-        degrees = _list_gate_degrees(samples, usable[0].memberships.shape[1])
-        usual = degrees[:2][-1]
-        firsts = {regimes: next(regimes.classify(usual, 0.01)) for regimes in usable}
-        usable.sort(key=lambda regimes: firsts[regimes].error)
-
-        tied = _race(
-            (_Run(regimes.tie(), self.min_size, 2) for regimes in usable),
-            [(A, 3), (2, 5)],
+        n_experts = guesses[0].memberships.shape[1]
+        degrees = _list_gate_degrees(samples, n_experts)
+        guesses.sort(
+            key=lambda guess: next(guess.classify(degrees[:2][-1], 0.01)).error
         )
-        classified = self._classify(usable, degrees)
-        apart = min([*classified, *tied], key=by_error, default=None)
-        if not self.joint or (apart is not None and apart.error < EXACT):
-            return apart
 
-        gates = [candidate.gate for candidate in (*tied[:1], *classified[:1])]
-        for rank, regimes in enumerate(usable[:B]):
-            for degree in degrees[: 3 if rank < 2 else 2]:
-                penalty = (1.0, 0.03)[(rank + degree) % 2]
-                gates.append(next(regimes.classify(degree, penalty)).gate)
-        joint = _race(
-            (
-                _Run(refine(samples, gate, self.min_size), self.min_size, 5)
-                for gate in gates
-            ),
-            ROUNDS,
+        n_tied = scale_effort(6, samples, n_experts)
+        tied, tied_leader = _race(
+            [self._tie(guess) for guess in guesses[:n_tied]], (3, 5)
         )
-        if joint and (apart is None or _JOINT_HANDICAP * joint[0].error < apart.error):
-            return joint[0]
-        return apart
+        classified = pick(*(self._classify(guess, degrees) for guess in guesses[:2]))
+        if classified is not None:
+            # The gate settles the samples that two experts fit alike.
+            classified = pick(classified, self._reclassify(samples, classified))
+        best = pick(classified, tied)
+        if not self.joint or (best is not None and best.error < EXACT):
+            return best
+
+        # Soft gates are the freest to move; sharp ones keep the regimes found.
+        soft_gates = (
+            next(guess.classify(degree, (1.0, 0.03)[(rank + degree) % 2])).gate
+            for rank, guess in enumerate(guesses[:4])
+            for degree in degrees[: 3 if rank < 2 else 2]
+        )
+        gates = [
+            candidate.gate for candidate in filter(None, (tied_leader, classified))
+        ]
+        if smaller is not None and smaller.n_experts > 1:
+            gates.append(regrow(samples, smaller.gate, n_experts, self.min_size))
+        gates += islice(soft_gates, scale_effort(10, samples, n_experts))
+        # A regime may shrink on the way to a good fit; it is mended afterwards.
+        runs = [self._refine(samples, gate, guarded=False) for gate in gates]
+        joint, leader = _race(runs, (4, 8, 40))
+        best = pick(best, joint)
+        if leader is not None and pick(best, leader) is not best:
+            gate = regrow(samples, leader.gate, n_experts, self.min_size)
+            best = pick(best, self._refine(samples, gate).advance(20).best)
+        return best
 
     def refit(self, samples: Samples, candidate: Candidate) -> Candidate | None:
         """Fit a mixture again on other samples, if its regimes stay large enough."""
         if candidate.n_experts == 1:
             return Candidate.fit_one_expert(samples)
-        runs = []
         memberships = candidate.relabel(samples)
+        runs = [self._refine(samples, candidate.gate)] if self.joint else []
         if count_smallest_regime(memberships) >= self.min_size:
             regimes = Regimes(samples, memberships)
-            runs.append(_Run(regimes.classify(candidate.gate.degree), self.min_size, 1))
-            runs.append(_Run(regimes.tie(), self.min_size, 2))
-        if self.joint:
-            runs.append(
-                _Run(refine(samples, candidate.gate, self.min_size), self.min_size, 3)
-            )
-        return next(iter(_race(runs, [(3, 8)])), None)
+            runs += [self._sharpen(regimes, candidate.gate.degree), self._tie(regimes)]
+        return _race(runs, (3, 7))[0]
 
-    def _classify(self, usable: list[Regimes], degrees: range) -> list[Candidate]:
-        """Find the best classifier, for the most promising regimes."""
-        samples = usable[0].blend.samples
-        best = []
-        for regimes in usable[:2]:
-            found = []
-            for degree in degrees:
-                run = _Run(regimes.classify(degree), self.min_size, 1).advance(6)
-                if run.best is not None:
-                    found.append(replace(run.best, error=run.error * 1.05**degree))
-                if len(found) > 2 and min(found, key=by_error) is found[-3]:
-                    break
-            best += found
-        best.sort(key=by_error)
-        for _ in range(2 if best else 0):
-            memberships = best[0].relabel(samples)
-            if count_smallest_regime(memberships) < self.min_size:
+    def _classify(self, regimes: Regimes, degrees: range) -> Candidate | None:
+        """Raise the degree of the classifier, until two in a row do no better."""
+        best = None
+        for degree in degrees:
+            best = pick(best, self._sharpen(regimes, degree).advance(6).best)
+            if best is not None and best.gate.degree == degree - 2:
                 break
-            degree = best[0].gate.degree
-            run = _Run(
-                Regimes(samples, memberships).classify(degree), self.min_size, 1
-            ).advance(6)
-            if run.error * 1.05**degree >= best[0].error:
-                break
-            best.insert(0, replace(run.best, error=run.error * 1.05**degree))
-        return [replace(b, error=b.error / 1.05**b.gate.degree) for b in best[:1]]
+        return best
 
+    def _reclassify(self, samples: Samples, candidate: Candidate) -> Candidate | None:
+        memberships = candidate.relabel(samples)
+        if count_smallest_regime(memberships) < self.min_size:
+            return None
+        regimes = Regimes(samples, memberships)
+        return self._sharpen(regimes, candidate.gate.degree).advance(6).best
 
-A = 6
-B = 4
-ROUNDS = [(20, 4), (5, 8), (2, 40)]
+    def _sharpen(self, regimes: Regimes, degree: int) -> _Run:
+        return _Run(regimes.classify(degree), self.min_size, patience=1)
+
+    def _tie(self, regimes: Regimes) -> _Run:
+        steps = regimes.tie() if self.joint else map(Candidate.separate, regimes.tie())
+        return _Run(steps, self.min_size, patience=2)
+
+    def _refine(
+        self, samples: Samples, gate: Polynomials, guarded: bool = True
+    ) -> _Run:
+        steps = refine(samples, gate, self.min_size if guarded else 0)
+        return _Run(steps, self.min_size, patience=5)
 
 
 def _drop_twins(starts: Iterable[Array]) -> Iterator[Array]:
     """Skip the memberships that nearly repeat earlier ones, in whatever order."""
     seen: list[Array] = []
     for start in starts:
-        labels, n_regimes = start.argmax(axis=1), start.shape[1]
-        overlaps = (
-            np.bincount(labels * n_regimes + other, minlength=n_regimes**2)
-            .reshape(n_regimes, -1)
-            .max(axis=1)
-            .sum()
-            for other in seen
-        )
-        if all(overlap < 0.99 * len(labels) for overlap in overlaps):
-            seen.append(labels)
+        members = harden(start)
+        overlaps = [(members.T @ other).max(axis=1).sum() for other in seen]
+        if max(overlaps, default=0) < 0.99 * len(start):
+            seen.append(members)
             yield start
 
 
 def _list_gate_degrees(samples: Samples, n_experts: int) -> range:
     """List the degrees that leave three samples for each coefficient of the gate."""
-    degree = 1
-    while degree < _MAX_GATE_DEGREE:
-        size = (n_experts - 1) * count_terms(samples.dimension, degree + 1)
-        if size > min(len(samples) / 3, 200):
-            break
-        degree += 1
-    return range(1, degree + 1)
+    room = min(len(samples) / 3, _MAX_GATE_SIZE) / (n_experts - 1)
+    higher = range(2, _MAX_GATE_DEGREE + 1)
+    return range(1, 2 + sum(count_terms(samples.dimension, d) <= room for d in higher))

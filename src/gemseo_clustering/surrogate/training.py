@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import NamedTuple, cast
+from collections.abc import Callable
+from dataclasses import replace
+from itertools import chain
+from typing import cast
 
 import numpy as np
 
@@ -14,7 +15,8 @@ from gemseo_clustering.surrogate.candidates import Candidate
 from gemseo_clustering.surrogate.delegates import Delegate
 from gemseo_clustering.surrogate.mixture import BoxedPolynomials, Experts, Mixture
 from gemseo_clustering.surrogate.outliers import find_misfits
-from gemseo_clustering.surrogate.polynomials import Polynomials, count_terms
+from gemseo_clustering.surrogate.polynomials import Polynomials
+from gemseo_clustering.surrogate.recipe import N_FOLDS, Recipe
 from gemseo_clustering.surrogate.regimes import guess_regimes
 from gemseo_clustering.surrogate.samples import Samples, Scaling
 from gemseo_clustering.surrogate.search import EXACT, Search, by_error
@@ -26,39 +28,6 @@ _SEARCH_SIZE = 1500
 
 _N_SIGNALS = 6
 """The search sees this many combinations of the outputs."""
-
-_N_FOLDS = 4
-
-
-class Outcome(NamedTuple):
-    """What a training gives."""
-
-    mixture: Mixture
-
-    kept: Array
-    """The positions of the samples that it was fitted on."""
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """How to train a mixture."""
-
-    n_experts: int | None
-    """The number of experts, or ``None`` to choose it."""
-
-    degree: int
-    """The degree of the polynomials that find the regimes."""
-
-    expert: Delegate | None
-    """The regressor to fit on each regime, or ``None`` to keep the polynomials."""
-
-    expert_size: int
-    """The number of samples that an expert needs."""
-
-    clusterer: Delegate | None
-    hard: bool
-    reject_outliers: bool
-    seed: int | None
 
 
 class Training:
@@ -75,17 +44,11 @@ class Training:
         self.rng = np.random.default_rng(recipe.seed)
         self.ranks = self.rng.permutation(len(points))
         self.clusterings: dict[int, tuple[Array, Array]] = {}
-        min_size = recipe.expert_size
-        if recipe.expert is None and not recipe.hard:
-            # Polynomial experts lean on each other, so a regime may be smaller.
-            min_size = min(min_size, 3 * count_terms(points.shape[1], 1))
-        elif recipe.expert is not None and recipe.n_experts is None:
-            # Validation holds a fold out.
-            min_size += -(-min_size // (_N_FOLDS - 1))
-        self.search = Search(min_size, joint=recipe.expert is None and not recipe.hard)
+        is_joint = recipe.expert is None and not recipe.hard
+        self.search = Search(recipe.regime_size, is_joint)
 
-    def run(self) -> Outcome:
-        """Train the mixture."""
+    def run(self) -> tuple[Mixture, Array]:
+        """Return the mixture, and the positions of the samples that it is fitted on."""
         recipe = self.recipe
         best = self._select()
         if recipe.reject_outliers:
@@ -96,33 +59,59 @@ class Training:
         if recipe.expert is not None and recipe.n_experts is None:
             best = self._select(self._cross_validate, gain=0.7)
         gate = BoxedPolynomials(self.box, best.gate)
-        return Outcome(Mixture(gate, self._fit_experts(best), recipe.hard), self.kept)
+        return Mixture(gate, self._fit_experts(best), recipe.hard), self.kept
 
     def _select(
         self, score: Callable[[Candidate], float] = by_error, gain: float = 0.93
     ) -> Candidate:
         """Fit the given number of experts, or add experts while the score gains."""
         recipe = self.recipe
-        most = max(len(self.kept) // max(recipe.expert_size, self.search.min_size), 1)
+        most = max(len(self.kept) // max(recipe.expert_size, recipe.regime_size), 1)
+        best: Candidate | None
         if recipe.n_experts is None:
-            counts = range(1, min(most, _MAX_EXPERTS) + 1)
-            best = _choose(map(self._find, counts), score, gain)
+            best = self._grow(min(most, _MAX_EXPERTS), score, gain)
         else:
-            counts = range(min(recipe.n_experts, most), 0, -1)
-            best = next(filter(None, map(self._find, counts)))
-        return best if len(best.blend.samples) == len(self.kept) else self._refit(best)
+            most = min(recipe.n_experts, most)
+            best = self._find(most)
+        # Fewer experts are the fallback, and one always fits.
+        fewer = map(self._find, range((best.n_experts if best else most) - 1, 0, -1))
+        candidates = filter(None, chain([best], fewer))
+        return next(filter(None, map(self._extend, candidates)))
 
-    def _find(self, n_experts: int) -> Candidate | None:
+    def _grow(
+        self, most: int, score: Callable[[Candidate], float], gain: float
+    ) -> Candidate:
+        """Add experts, until two in a row do not cut the score by a factor."""
+        best = last = cast("Candidate", self._find(1))
+        lowest = score(best) if most > 1 else 0
+        for count in range(2, most + 1):
+            if lowest < EXACT or count > best.n_experts + 2:
+                break
+            candidate = self._find(count, last)
+            if candidate is not None:
+                last, error = candidate, score(candidate)
+                if error < gain * lowest:
+                    best, lowest = candidate, error
+        return best
+
+    def _find(
+        self, n_experts: int, smaller: Candidate | None = None
+    ) -> Candidate | None:
         """Search for a mixture, on some of the samples if they are many."""
         rows = self._draw()
-        samples = self._get_signals(n_experts).select(rows)
+        samples = self._weigh_signals(n_experts).select(rows)
         if n_experts == 1:
             return Candidate.fit_one_expert(samples)
         if self.recipe.clusterer is None:
             starts = guess_regimes(samples, n_experts, self.rng)
-            return self.search.find(samples, starts)
+            return self.search.find(samples, starts, smaller)
         labels = self.clusterings[n_experts][0][rows]
         return self.search.find(samples, [np.eye(n_experts)[labels]])
+
+    def _extend(self, candidate: Candidate) -> Candidate | None:
+        """Fit a candidate on the samples that its search did not see, if any."""
+        is_complete = len(candidate.blend.samples) == len(self.kept)
+        return candidate if is_complete else self._refit(candidate)
 
     def _draw(self) -> Array:
         """Return the positions of the samples that a search sees."""
@@ -131,7 +120,7 @@ class Training:
         order = self.ranks[self.kept].argsort()
         return np.sort(self.kept[order[: max(_SEARCH_SIZE, 2 * n_unknowns)]])
 
-    def _get_signals(self, n_experts: int) -> Samples:
+    def _weigh_signals(self, n_experts: int) -> Samples:
         """Return the samples of a search, under the clusterer's weights if any."""
         clusterer = self.recipe.clusterer
         if clusterer is None:
@@ -143,28 +132,25 @@ class Training:
         weights = self.clusterings[n_experts][1] + 1e-12
         return replace(self.signals, weights=weights / weights.mean())
 
-    def _refit(self, candidate: Candidate) -> Candidate:
+    def _refit(self, candidate: Candidate) -> Candidate | None:
         """Fit a candidate again, on the samples now kept."""
-        samples = self._get_signals(candidate.n_experts).select(self.kept)
-        return self.search.refit(samples, candidate) or self._refit(
-            Candidate.fit_one_expert(samples)
-        )
+        samples = self._weigh_signals(candidate.n_experts).select(self.kept)
+        return self.search.refit(samples, candidate)
 
     def _reject_misfits(self, candidate: Candidate) -> Candidate:
         """Set aside the outliers that only the experts reveal."""
+        points, values = self.signals.points, self.signals.values
         for _ in range(3):
-            blend = candidate.blend
-            residuals = blend.compute_expert_residuals()
+            # Those set aside are judged again, and still vouch for their neighbours.
+            residuals = values[:, None] - candidate.blend.experts.evaluate(points)
+            residuals[self.kept] = candidate.blend.compute_expert_residuals()
             nearest = (residuals**2).sum(axis=2).argmin(axis=1)
-            misfits = find_misfits(
-                blend.samples.points,
-                blend.samples.values,
-                residuals[np.arange(len(nearest)), nearest],
-            )
-            if not misfits.any() or (~misfits).sum() < self.recipe.expert_size:
+            residuals = residuals[np.arange(len(points)), nearest]
+            kept = np.flatnonzero(~find_misfits(points, values, residuals))
+            if np.array_equal(kept, self.kept) or len(kept) < self.recipe.expert_size:
                 break
-            self.kept = self.kept[~misfits]
-            candidate = self._refit(candidate)
+            self.kept = kept
+            candidate = self._refit(candidate) or self._select()
         return candidate
 
     def _cross_validate(self, candidate: Candidate) -> float:
@@ -174,9 +160,9 @@ class Training:
         inputs, outputs = self.inputs[rows], self.outputs[rows]
         labels = candidate.blend.shares.argmax(axis=1)
         weights = harden(candidate.weights) if self.recipe.hard else candidate.weights
-        folds = np.lexsort([self.ranks[rows], labels]).argsort() % _N_FOLDS
+        folds = np.lexsort([self.ranks[rows], labels]).argsort() % N_FOLDS
         predictions = np.empty_like(outputs)
-        for fold in range(_N_FOLDS):
+        for fold in range(N_FOLDS):
             out = folds == fold
             experts = expert.fit_experts(inputs[~out], outputs[~out], labels[~out])
             predictions[out] = mix(weights[out], experts.evaluate(inputs[out]))
@@ -195,25 +181,6 @@ class Training:
         coefficients = scaled * self.scaling.width
         coefficients[0] += self.scaling.centre
         return BoxedPolynomials(self.box, Polynomials(samples.degree, coefficients))
-
-
-def _choose(
-    candidates: Iterator[Candidate | None],
-    score: Callable[[Candidate], float],
-    gain: float,
-) -> Candidate:
-    """Take larger candidates until two in a row do not cut the score by a factor."""
-    best, lowest, stalls = cast("Candidate", next(candidates)), None, 0
-    while stalls < 2 and (lowest is None or lowest > EXACT):
-        candidate = next(candidates, False)
-        if candidate is False:
-            break
-        lowest = score(best) if lowest is None else lowest
-        error = score(candidate) if candidate else np.inf
-        stalls += 1
-        if error < gain * lowest:
-            best, lowest, stalls = candidate, error, 0
-    return best
 
 
 def _compress(samples: Samples) -> Samples:
