@@ -75,7 +75,8 @@ def test_a_study_file_of_version_1_still_runs(tmp_path):
 def test_the_schema_accepts_the_studies_and_knows_the_settings(command):
     status, printed = command("schema")
     assert status == 0
-    validate = fastjsonschema.compile(json.loads(printed), use_default=False)
+    schema = json.loads(printed, parse_constant=pytest.fail)
+    validate = fastjsonschema.compile(schema, use_default=False, use_formats=False)
     for path in [*STUDIES.glob("*.yaml"), *STORED.glob("*.yaml")]:
         validate(Document(path).read())
 

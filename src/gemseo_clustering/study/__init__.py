@@ -53,8 +53,7 @@ def run_study(
 
     Args:
         study: The path of a study file, or its content.
-        output: The results folder. If empty, take the one that the study names,
-            or else a new one beside the study file.
+        output: The results folder, as for :meth:`.Study.run`.
         overwrite: Whether to replace the results of an earlier run.
 
     Returns:

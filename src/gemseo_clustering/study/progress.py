@@ -13,8 +13,9 @@ LOGGER = logging.getLogger("gemseo_clustering.study")
 
 def create_bar(total: int | None) -> tqdm:
     """Create a progress bar that shows only if its step lasts, and spares log files."""
-    interval = 0.2 if sys.stderr.isatty() else 5
-    return tqdm(total=total, delay=1, mininterval=interval, leave=False, unit="")
+    is_log = not sys.stderr.isatty()
+    interval = 5 if is_log else 0.2
+    return tqdm(total=total, delay=1, mininterval=interval, leave=is_log, unit="")
 
 
 class _BriefHandler(logging.Handler):

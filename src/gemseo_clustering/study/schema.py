@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any, Final
 
 from gemseo.disciplines.factory import DisciplineFactory
@@ -69,4 +70,6 @@ def create_schema() -> dict[str, Any]:
     sections["DisciplineSection"]["properties"]["name"] |= disciplines
     for name, short in (("DisciplineSection", disciplines), ("TableSection", {})):
         sections[name] = {"anyOf": [{"type": "string", **short}, sections[name]]}
-    return {"$schema": _Generator.schema_dialect, **sections.pop("StudyFile"), **schema}
+    root = {"$schema": _Generator.schema_dialect, **sections.pop("StudyFile"), **schema}
+    # Some defaults are infinite, which JSON cannot spell.
+    return json.loads(json.dumps(root), parse_constant=lambda _: None)

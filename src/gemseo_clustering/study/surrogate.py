@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gemseo.core.discipline import Discipline
 from gemseo.mlearning.regression.algos.factory import RegressorFactory
 
+from gemseo_clustering.plots import plot_regimes
 from gemseo_clustering.study.catalogs import (
     check_choice,
     check_transformer_keys,
@@ -18,8 +18,10 @@ from gemseo_clustering.study.figures import plot_validation
 from gemseo_clustering.study.outcome import Outcome
 from gemseo_clustering.study.progress import LOGGER, create_bar
 from gemseo_clustering.study.samples import INPUTS, OUTPUTS, add_columns, to_columns
+from gemseo_clustering.surrogate.fuzzy_moe import FuzzyMOERegressor
 
 if TYPE_CHECKING:
+    from gemseo.core.discipline import Discipline
     from gemseo.mlearning.regression.algos.base_regressor import BaseRegressor
 
     from gemseo_clustering.study.disciplines import Member
@@ -108,6 +110,8 @@ class Surrogate:
             tables[f"rejected_{self.name}"] = samples.select(rejected)
         figure = plot_validation(observed, predicted, is_rejected)
         figures = {"Held-out samples: predicted against observed": figure}
+        if isinstance(model, FuzzyMOERegressor):
+            figures["The learning samples by regime"] = plot_regimes(model)
         return Outcome(summary, tables, {f"surrogate_{self.name}": model}, figures)
 
     def _choose_names(

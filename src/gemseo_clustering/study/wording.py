@@ -90,7 +90,7 @@ def describe_surrogate(surrogate: Summary) -> list[str]:
     text += f", from {surrogate['n_samples']:,} samples."
     if surrogate["n_regimes"]:
         text += f" Regimes: {surrogate['n_regimes']}."
-    text += f" Rejected: {len(surrogate['rejected_rows']):,}."
+        text += f" Rejected: {len(surrogate['rejected_rows']):,}."
 
     errors = surrogate["validation"]["errors"]
     worst = max(errors, key=lambda name: errors[name] or 0)
