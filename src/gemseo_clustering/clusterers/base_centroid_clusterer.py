@@ -12,12 +12,11 @@ import numpy as np
 from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
     BasePredictiveClusterer,
 )
-from pandas import DataFrame
 
 from gemseo_clustering.clusterers.base_centroid_clusterer_settings import (
     BaseCentroidClusterer_Settings,
 )
-from gemseo_clustering.data.columns import Columns, Data, to_positions
+from gemseo_clustering.data.columns import Columns, Data, name_row, to_positions
 from gemseo_clustering.data.learning_set import LearningSet
 from gemseo_clustering.data.transformers import Transformation, check_keys
 from gemseo_clustering.engine.arrays import Array
@@ -183,20 +182,25 @@ class BaseCentroidClusterer(BasePredictiveClusterer):
         return data
 
     @property
+    def weight_name(self) -> str | None:
+        """The variable that holds the weights, if there is one."""
+        return self._settings.weight_name
+
+    @property
     def learning_weights(self) -> Array | None:
         """The weights of the learning samples, if they have any."""
         return self.read_weights(self.learning_set, self._rows)
 
-    def read_weights(self, data: DataFrame, rows: Array | None = None) -> Array | None:
-        """Return the weights in a table, or in some rows, if the model uses weights."""
+    def read_weights(self, data: Data, rows: Array | None = None) -> Array | None:
+        """Return the weights of some data, or of some rows, if the model uses weights."""
         if self._weight_column is None:
             return None
-        weights = self._weight_column.read(data, rows)[:, 0].copy()
+        weights = self._weight_column.read(data, rows).flatten()
         if (weights < 0).any():
             position = weights.argmin() if rows is None else rows[weights.argmin()]
             msg = (
                 f"The weight {self._settings.weight_name!r} is negative in row "
-                f"{data.index[position]}; weights must be 0 or more."
+                f"{name_row(data, position)}; weights must be 0 or more."
             )
             raise ValueError(msg)
         return weights

@@ -32,6 +32,12 @@ def suggest(name: object, valid_names: Iterable[str]) -> str:
     return f"The valid names are: {', '.join(names.values())}."
 
 
+def name_row(data: Data, position: int) -> str:
+    """Return the label of a row, and its position if that differs."""
+    label = data.index[position] if isinstance(data, DataFrame) else position
+    return f"{label}" if label == position else f"{label} (position {position})"
+
+
 def _column_keys(frame: DataFrame) -> list[tuple[str, str, Any]]:
     """Return the group, variable and component of each column of a table."""
     if frame.columns.nlevels == 3:
@@ -177,9 +183,7 @@ class Columns:
         if wrong is not None:
             row, column = np.argwhere(np.atleast_2d(wrong))[0]
             value = np.atleast_2d(values)[row].tolist()[column]
-            row = row if rows is None else rows[row]
-            label = data.index[row] if isinstance(data, DataFrame) else row
-            where = f"{label}" if label == row else f"{label} (position {row})"
+            where = name_row(data, row if rows is None else rows[row])
             msg = (
                 f"The variable {self.names[column]!r} is {value!r} in row {where}, "
                 f"where a finite real number below {LARGEST:g} is needed. "

@@ -160,7 +160,7 @@ class PossibilisticCMeans(Algorithm):
         # Objectives with different gammas do not compare, so the seeds are ranked.
         seeds = Seeds.best(starts)
         centroids, widths, drift = seeds.centroids, seeds.widths, self.max_drift
-        if drift and seeds.is_flat:
+        if drift and seeds.is_flat and problem.options.initial_centroids is None:
             # With no density peak to climb, centroids only flee the edges of the data.
             drift /= 2
         if problem.options.init_method == "fcm":

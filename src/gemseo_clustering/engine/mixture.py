@@ -13,7 +13,13 @@ from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.distances import Euclidean, ExactEuclidean
-from gemseo_clustering.engine.seeding import Layout, Seeder, loose_cap, tight_cap
+from gemseo_clustering.engine.seeding import (
+    LEAST_WIDTH,
+    Layout,
+    Seeder,
+    loose_cap,
+    tight_cap,
+)
 
 LEAST_NOISE = 0.03
 """The share of background under which the data is taken to be clean."""
@@ -103,7 +109,7 @@ class MixtureFitter:
                 centroids = totals / (masses[:-1, None] + prior)
                 squared = sample.squared_distances(distance, centroids)
             inertia = np.einsum("ij,ij->i", shares[:-1], squared)
-            widths = (inertia + prior * typical) / (masses[:-1] + prior)
+            widths = (inertia + prior * typical) / (masses[:-1] + prior) + LEAST_WIDTH
         return Mixture(centroids, widths, masses, shares, gain)
 
     def rescue(self, mixture: Mixture) -> Mixture:

@@ -18,6 +18,9 @@ from gemseo_clustering.engine.sample import Sample, median_and_deviation, quanti
 Cap = Callable[[Array, Array], float]
 """From squared distances and their weights to the most that a point may cost."""
 
+LEAST_WIDTH = 1e-280
+"""What stands for a squared distance that has underflowed."""
+
 _N_CANDIDATES = 16
 
 
@@ -66,7 +69,7 @@ class Seeder:
         apart = nearest > 1e-26 * self.sample.lifted[-1]
         if apart.all():
             return cap(nearest, weights)
-        return cap(nearest[apart], weights[apart]) if apart.any() else 1e-300
+        return cap(nearest[apart], weights[apart]) if apart.any() else LEAST_WIDTH
 
     def measure(self, layout: Layout, limit: float) -> tuple[Array, Array]:
         """Return each cluster's mean squared distance and mass, within a limit."""
@@ -78,7 +81,7 @@ class Seeder:
             inertia.sum() / masses.sum() if inertia.any() else self.sample.spread**2
         )
         prior = self.sample.weights.min() / 10
-        return (inertia + prior * typical) / (masses + prior), masses
+        return (inertia + prior * typical) / (masses + prior) + LEAST_WIDTH, masses
 
     def pick_at_random(self, n_clusters: int) -> Array:
         """Return distinct points of the sample."""
@@ -128,7 +131,9 @@ class Seeder:
         for _ in range(min(10 + n_clusters, 100)):
             limit = self.cap(layout.nearest, cap)
             trial = self._move(self._move(self._swap(layout, limit), limit), limit)
-            gain = 1 - self._cost(trial, limit) / max(self._cost(layout, limit), 1e-300)
+            gain = 1 - self._cost(trial, limit) / max(
+                self._cost(layout, limit), LEAST_WIDTH
+            )
             if gain > 0:
                 layout = self.settle(trial, cap)
             n_failures = 0 if gain > 0.05 / n_clusters else n_failures + 1

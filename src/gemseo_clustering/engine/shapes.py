@@ -55,8 +55,8 @@ def _make_round(view: Seeder, cells: Layout) -> Seeder:
 def _fit_shapes(seeder: Seeder, layout: Layout) -> Seeds:
     """Take a few nearly hard steps of Gustafson and Kessel from some clusters."""
     sample, weights = seeder.sample, layout.owners
-    distance = Mahalanobis.round(sample.scales, len(weights))
     centroids = np.zeros((len(weights), sample.points.shape[1]))
+    distance = Mahalanobis.round(_inner_scales(sample, weights), len(weights))
     squared = layout.squared_distances
     for _ in range(12):
         totals = weights @ sample.lifted[:-1].T
@@ -72,3 +72,12 @@ def _fit_shapes(seeder: Seeder, layout: Layout) -> Seeds:
         weights = Fuzzy(1.5).weigh(np, squared)[0] * (sample.weights * near)
     shaped = replace(seeder, distance=distance)
     return seed_at(shaped, shaped.lay_out(centroids))._replace(distance=distance)
+
+
+def _inner_scales(sample: Sample, owners: Array) -> Array:
+    """Return each variable's spread within the clusters or, if it has none, overall."""
+    points, masses = sample.lifted[:-2], owners.sum(axis=1)
+    means = points @ owners.T / np.maximum(masses, 1e-300)
+    deviations = np.abs(points - means[:, owners.argmax(axis=0)]) @ owners.sum(axis=0)
+    inner = deviations / masses.sum()
+    return np.where(inner > 1e-13 * sample.scales, inner, sample.scales) * sample.varies

@@ -63,7 +63,7 @@ class ClustererAdapter:
     training does, so this follows the path that the training data took.
     """
 
-    learning_weights = None
+    learning_weights = weight_name = None
 
     def __init__(self, model: BaseClusterer) -> None:
         self._model = model

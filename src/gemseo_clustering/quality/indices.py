@@ -76,8 +76,7 @@ def read_samples(view: Any, data: Data | None) -> tuple[np.ndarray, np.ndarray]:
 
 def _read_weights(view: Any, data: Data) -> np.ndarray | None:
     """Return the weights of some data, if it has the model's weight variable."""
-    column = getattr(view, "_weight_column", None)
     names = Columns.select(data).positions if isinstance(data, DataFrame) else data
-    if column and isinstance(names, Mapping) and column.keys[0][1] in names:
-        return column.read(data).ravel()
+    if isinstance(names, Mapping) and view.weight_name in names:
+        return view.read_weights(data)
     return None

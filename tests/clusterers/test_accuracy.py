@@ -1,0 +1,116 @@
+import numpy as np
+import pytest
+from scipy.stats.qmc import LatinHypercube
+from sklearn.cluster import KMeans
+
+from tests.samples import CENTERS, CLUSTERERS, agreement, learn, make_blobs, miss
+
+GRID = 8 * np.array([(i, j) for i in range(4) for j in range(3)])
+
+
+def add_noise(points, share, seed=0):
+    size = (int(len(points) * share / (1 - share)), points.shape[1])
+    noise = np.random.default_rng(seed).uniform(-0.1, 1.1, size)
+    return np.vstack([points, points.min(axis=0) + noise * np.ptp(points, axis=0)])
+
+
+def make_bands(seed, angle=0.5):
+    rng, labels = np.random.default_rng(seed), np.repeat(np.arange(3), 200)
+    bands = np.column_stack([rng.uniform(0, 60, 600), rng.normal(3 * labels, 0.3)])
+    cos, sin = np.cos(angle), np.sin(angle)
+    return bands @ [[cos, sin], [-sin, cos]], labels
+
+
+@pytest.mark.parametrize("name", ["PCM", "FCM"])
+@pytest.mark.parametrize("n_variables", [2, 3, 5, 10, 50])
+def test_a_latin_hypercube_is_cut_as_well_as_by_k_means(name, n_variables):
+    points = LatinHypercube(n_variables, seed=7).random(1000)
+    model = learn(name, points, n_clusters=6)
+    error = ((points - model.centroids[model.labels]) ** 2).sum()
+    assert model.converged
+    assert model.n_clusters == 6
+    assert error < 1.06 * KMeans(6, n_init=10, random_state=0).fit(points).inertia_
+
+
+@pytest.mark.parametrize("name", ["PCM", "PFCM", "NoiseFCM"])
+@pytest.mark.parametrize("share", [0, 0.1, 0.3])
+def test_background_noise_does_not_hide_the_clusters(name, share):
+    points, truth = make_blobs(centers=GRID)
+    model = learn(name, add_noise(points, share), n_clusters=len(GRID))
+    assert agreement(model.labels, truth) > 0.98
+
+
+@pytest.mark.parametrize("share", [0, 0.2])
+@pytest.mark.parametrize("seed", range(3))
+def test_small_distant_clusters_are_found(share, seed):
+    small = [[60, 60], [-50, 40]]
+    points = np.vstack([make_blobs(960, seed=seed)[0], make_blobs(60, small, seed)[0]])
+    model = learn("PCM", add_noise(points, share, seed), n_clusters=5)
+    assert miss(model.centroids, np.vstack([CENTERS, small])) < 1
+
+
+@pytest.mark.parametrize("name", ["PCM", "PFCM", "NoiseFCM"])
+@pytest.mark.parametrize("n_variables", [1, 2, 10])
+def test_far_outliers_are_all_flagged_and_clean_samples_seldom(name, n_variables):
+    points, _ = make_blobs(500, np.outer([0, 10, 20], np.ones(n_variables)))
+    rng = np.random.default_rng(0)
+    far = rng.choice([-1, 1], (30, n_variables)) * rng.uniform(300, 1500, (30, 1))
+    model = learn(name, np.vstack([points, far]))
+    assert model.outliers[-30:].all()
+    assert model.outliers[:-30].mean() <= 0.02
+    assert model.predict_outliers(far[0])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("units", [[1, 1], [1e5, 1e-3]])
+def test_gustafson_kessel_follows_bands_that_k_means_cuts(seed, units):
+    points, truth = make_bands(seed)
+    points *= units
+    assert agreement(learn("KMeans", points).labels, truth) < 0.2
+    assert agreement(learn("GustafsonKessel", points).labels, truth) > 0.9
+
+
+def test_gustafson_kessel_copes_with_flat_clusters():
+    truth, along = np.repeat(np.arange(3), 100), np.tile(np.linspace(0, 20, 100), 3)
+    lines = np.column_stack([along, truth, np.ones(300)])
+    assert agreement(learn("GustafsonKessel", lines).labels, truth) == 1
+
+
+@pytest.mark.parametrize("name", CLUSTERERS)
+def test_the_number_of_clusters_is_found(name, caplog):
+    points, truth = make_blobs(centers=GRID[:5])
+    model = learn(name, points, n_clusters="auto", n_clusters_range=(2, 8))
+    assert list(model.scores) == list(range(2, 9))
+    assert model.n_clusters == min(model.scores, key=model.scores.get) == 5
+    assert agreement(model.labels, truth) > 0.98
+    assert not caplog.text
+
+
+def test_the_number_of_clusters_is_found_amid_noise():
+    points = add_noise(make_blobs(centers=GRID)[0], 0.1)
+    assert learn("PCM", points, n_clusters="auto").n_clusters == len(GRID)
+
+
+def test_the_number_of_bands_is_found():
+    settings = {"n_clusters": "auto", "n_clusters_range": (2, 6)}
+    assert learn("GustafsonKessel", make_bands(0)[0], **settings).n_clusters == 3
+
+
+@pytest.mark.parametrize(
+    "points",
+    [
+        LatinHypercube(2, seed=0).random(600),
+        LatinHypercube(8, seed=0).random(600) * np.logspace(0, 3, 8),
+        make_blobs(600, [[0, 0, 0]])[0],
+    ],
+)
+def test_data_without_structure_is_said_to_be_only_partitioned(points, caplog):
+    learn("FCM", points, n_clusters="auto", n_clusters_range=(2, 8))
+    assert "only a partition" in caplog.text
+
+
+def test_a_range_that_is_too_short_is_reported(caplog):
+    learn(
+        "PCM", make_blobs(centers=GRID)[0], n_clusters="auto", n_clusters_range=(2, 11)
+    )
+    assert "may have more" in caplog.text
