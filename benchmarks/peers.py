@@ -41,30 +41,32 @@ def fuzzy_objective(points, centroids, fuzzifier):
     return total
 
 
-def ours(points, n_clusters, fuzzifier, name="FCM"):
-    from gemseo_clustering import create_clustering
+def create(name, points, n_clusters, **settings):
+    """Return an untrained clusterer of GEMSEO's factory, ours or its own KMeans."""
+    from gemseo import configuration
+    from gemseo.datasets.dataset import Dataset
+    from gemseo.mlearning import create_clustering_model
 
-    model = create_clustering(
-        name,
-        points,
-        n_clusters=n_clusters,
-        fuzzifier=fuzzifier,
-        max_iter=MAX_ITER,
-        epsilon=TOLERANCE,
-    )
+    configuration.enable_progress_bar = False
+    dataset = Dataset.from_array(points)
+    return create_clustering_model(name, dataset, n_clusters=n_clusters, **settings)
+
+
+def ours(points, n_clusters, fuzzifier, name="FCM", max_iter=MAX_ITER):
+    model = create(name, points, n_clusters, fuzzifier=fuzzifier, max_iter=max_iter)
     model.learn()
     return model.centroids, model.n_iter
 
 
-def tribble(points, n_clusters, fuzzifier):
+def tribble(points, n_clusters, fuzzifier, max_iter=MAX_ITER):
     from tribbleclustering import FuzzyCMeans
 
-    model = FuzzyCMeans(n_clusters, m=fuzzifier, max_iter=MAX_ITER, random_state=0)
+    model = FuzzyCMeans(n_clusters, m=fuzzifier, max_iter=max_iter, random_state=0)
     model.fit(points)
     return model.cluster_centers_, model.n_iter_
 
 
-def fuzzy_c_means(points, n_clusters, fuzzifier, name="FCM"):
+def fuzzy_c_means(points, n_clusters, fuzzifier, name="FCM", max_iter=MAX_ITER):
     import fcmeans
 
     class Counting(getattr(fcmeans, name)):
@@ -77,7 +79,7 @@ def fuzzy_c_means(points, n_clusters, fuzzifier, name="FCM"):
     model = Counting(
         n_clusters=n_clusters,
         m=fuzzifier,
-        max_iter=MAX_ITER,
+        max_iter=max_iter,
         error=TOLERANCE * len(points) ** 0.5,
         random_state=0,
     )
@@ -85,35 +87,32 @@ def fuzzy_c_means(points, n_clusters, fuzzifier, name="FCM"):
     return model.centers, model.n_iter
 
 
-def scikit_fuzzy(points, n_clusters, fuzzifier):
+def scikit_fuzzy(points, n_clusters, fuzzifier, max_iter=MAX_ITER):
     from skfuzzy import cmeans
 
     tolerance = TOLERANCE * len(points) ** 0.5
-    result = cmeans(points.T, n_clusters, fuzzifier, tolerance, MAX_ITER, seed=0)
+    result = cmeans(points.T, n_clusters, fuzzifier, tolerance, max_iter, seed=0)
     return result[0], result[5]
 
 
-def prosemble(points, n_clusters, fuzzifier, name="FCM"):
+def prosemble(points, n_clusters, fuzzifier, name="FCM", max_iter=MAX_ITER):
     import jax
 
     jax.config.update("jax_enable_x64", True)
     from prosemble import models
 
     model = getattr(models, name)(
-        n_clusters, fuzzifier, max_iter=MAX_ITER, epsilon=TOLERANCE, random_seed=0
+        n_clusters, fuzzifier, max_iter=max_iter, epsilon=TOLERANCE, random_seed=0
     )
     model.fit(jax.numpy.asarray(points))
     return np.asarray(model.centroids_), int(model.n_iter_)
 
 
-def gemseo_kmeans(points, n_clusters, fuzzifier=None):
-    from gemseo.datasets.dataset import Dataset
-    from gemseo.mlearning import create_clustering_model
+def lloyd(points, n_clusters, fuzzifier, max_iter=MAX_ITER):
+    from sklearn.cluster import KMeans
 
-    dataset = Dataset.from_array(points)
-    model = create_clustering_model("KMeans", dataset, n_clusters=n_clusters)
-    model.learn()
-    return model.algo.cluster_centers_, model.algo.n_iter_
+    model = KMeans(n_clusters, init=points[:n_clusters], max_iter=max_iter, tol=0)
+    return model.fit(points).cluster_centers_, model.n_iter_
 
 
 FCM_PEERS = {

@@ -37,6 +37,8 @@ class BaseCentroidClusterer(BasePredictiveClusterer):
 
     learning_set = LearningSet()
 
+    transformer: dict[str, Any]
+
     _settings: BaseCentroidClusterer_Settings
 
     def _post_init(self) -> None:
@@ -82,12 +84,12 @@ class BaseCentroidClusterer(BasePredictiveClusterer):
     def _learn_on_copy(self, model: Any, samples: Any, fit_transformers: bool) -> None:
         model._learn(samples, fit_transformers)
         model._trained, model.resampling_results = True, {}
-        vars(self).update(vars(model))
+        self.__dict__ = model.__dict__
 
     def __copy__(self) -> Any:
         # Unlike a pickle, a copy keeps the callbacks.
         model = object.__new__(type(self))
-        vars(model).update(vars(self))
+        model.__dict__ = dict(self.__dict__)
         return model
 
     def _learn(self, indices: Sequence[int], fit_transformers: bool) -> None:
@@ -192,7 +194,7 @@ class BaseCentroidClusterer(BasePredictiveClusterer):
         return self.read_weights(self.learning_set, self._rows)
 
     def read_weights(self, data: Data, rows: Array | None = None) -> Array | None:
-        """Return the weights of some data, or of some rows, if the model uses weights."""
+        """Return the weights of some data or of some rows, if the model uses any."""
         if self._weight_column is None:
             return None
         weights = self._weight_column.read(data, rows).flatten()
@@ -200,7 +202,7 @@ class BaseCentroidClusterer(BasePredictiveClusterer):
             position = weights.argmin() if rows is None else rows[weights.argmin()]
             msg = (
                 f"The weight {self._settings.weight_name!r} is negative in row "
-                f"{name_row(data, position)}; weights must be 0 or more."
+                f"{name_row(data, int(position))}; weights must be 0 or more."
             )
             raise ValueError(msg)
         return weights

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from numbers import Number
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from gemseo.datasets.dataset import Dataset
@@ -16,7 +16,7 @@ from pandas import DataFrame, MultiIndex
 
 from gemseo_clustering.engine.arrays import Array
 
-Data = Mapping[str, ArrayLike] | DataFrame | ArrayLike
+Data: TypeAlias = Mapping[str, ArrayLike] | DataFrame | ArrayLike
 """Samples by variable name, in a table, or in an array with one column by component."""
 
 LARGEST = 1e100
@@ -262,7 +262,7 @@ def _to_numbers(values: Array, finite: bool) -> tuple[Array, Array | None]:
             return values, np.ones(values.shape, bool)
         values = np.vectorize(_to_number, otypes=[complex])(values)
     numbers = values.real.astype(float, copy=False)
-    wrong = values.imag != 0 if values.dtype.kind == "c" else np.False_
+    wrong: Any = values.imag != 0 if values.dtype.kind == "c" else np.False_
     if finite and not is_moderate(numbers):
         wrong = wrong | ~(np.abs(numbers) <= LARGEST)
     return numbers, wrong if wrong.any() else None

@@ -37,7 +37,7 @@ def choose_fuzzifier(sample: Sample) -> float:
 def choose_typicality_fuzzifier(sample: Sample) -> float:
     """Return a fuzzifier that sharpens as distances concentrate, with the dimension."""
     # About 1 + 1 / √(2p), rounded to where powers are squares and square roots.
-    n_variables = max(np.count_nonzero(sample.varies), 1)
+    n_variables = max(int(sample.varies.sum()), 1)
     return 1 + 0.5 ** min(int(np.log2(2 * n_variables) / 2 + 0.5), 4)
 
 

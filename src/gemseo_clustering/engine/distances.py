@@ -183,7 +183,7 @@ class Mahalanobis(Distance):
     @classmethod
     def round(cls, scales: Array, n_clusters: int) -> Self:
         """Return the Euclidean distance between the scaled variables, as a start."""
-        shape = np.diag(np.where(scales > 0, 1 / max(np.count_nonzero(scales), 1), 0))
+        shape = np.diag((scales > 0) / max(int(np.count_nonzero(scales)), 1))
         return cls.from_shapes(
             np.tile(shape, (n_clusters, 1, 1)), np.tile(scales, (n_clusters, 1))
         )

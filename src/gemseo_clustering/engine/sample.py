@@ -114,16 +114,19 @@ class Sample:
     @cached_property
     def varies(self) -> Array:
         """Whether each variable varies by more than rounding errors."""
-        return np.ptp(self.lifted[:-2], axis=1) > 4 * np.spacing(np.abs(self.median))
+        rounding = 4 * np.spacing(np.abs(self.median)) + 1e-120
+        return np.ptp(self.lifted[:-2], axis=1) > rounding
 
     @cached_property
     def scales(self) -> Array:
         """The typical deviation of each variable, or 0 for a constant one."""
         deviations = np.abs(self.points - self.median).T
-        scales = quantile(deviations, self.weights, 0.75)
-        rounding = 4 * np.spacing(np.abs(self.median))
-        scales = np.where(scales > rounding, scales, deviations.max(axis=1))
-        return scales * self.varies
+        scales, largest = (
+            quantile(deviations, self.weights, 0.75),
+            deviations.max(axis=1),
+        )
+        rounding = 4 * np.spacing(np.abs(self.median)) + 1e-40 * largest
+        return np.where(scales > rounding, scales, largest) * self.varies
 
     def squared_distances(self, distance: Distance, centered: Array) -> Array:
         """Return the squared distances from centered centroids to the points."""

@@ -31,7 +31,7 @@ def seed_shapes(seeder: Seeder, n_clusters: int) -> Seeds:
 
 
 def _view(seeder: Seeder, points: Array) -> Seeder:
-    sample = Sample(points, seeder.sample.weights)
+    sample = Sample(points.clip(-1e100, 1e100), seeder.sample.weights)
     return replace(seeder, sample=sample, distance=Euclidean())
 
 
