@@ -6,10 +6,12 @@ import csv
 import re
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
+from pydantic_core import to_json
 
 if TYPE_CHECKING:
     from pathlib import Path
+
+    import numpy as np
 
     from gemseo_clustering.study.samples import Columns
 
@@ -22,7 +24,7 @@ _FORMULA = re.compile(
 
 
 def write_csv(path: Path, columns: Columns) -> None:
-    """Write a table; masked cells and NaN are left empty."""
+    """Write a table; a cell that is masked or not finite is left empty."""
     n_rows = len(next(iter(columns.values())))
     step = _CELLS_PER_BLOCK // len(columns) + 1
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -36,7 +38,11 @@ def write_csv(path: Path, columns: Columns) -> None:
 def _list_cells(column: np.ndarray) -> list[Any]:
     if column.dtype == object:
         return _keep_as_text(column.tolist())
-    return np.ma.masked_where(np.isnan(column), column).tolist()
+    if column.dtype != float:
+        return column.tolist()
+    # This gives the same digits as repr, several times faster.
+    text = to_json(column.tolist(), inf_nan_mode="null").decode()
+    return text[1:-1].replace("null", "").split(",")
 
 
 def _keep_as_text(cells: list[str]) -> list[str]:
