@@ -26,6 +26,7 @@ from joblib import Memory
 from scipy.optimize import minimize
 from scipy.stats import gmean
 from scipy.stats.qmc import LatinHypercube
+from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 from surrogate_problems import HELD_OUT, PROBLEMS, buckling, buckling_modes
 
 GAUSSIAN_PROCESS = {"n_restarts_optimizer": 1}
@@ -64,14 +65,18 @@ def fit_egobox(inputs, outputs, count):
 
 
 def fit_process(inputs, outputs, count):
-    return fit("GaussianProcessRegressor", inputs, outputs, **GAUSSIAN_PROCESS)
+    """Fit a Gaussian process that learns its noise, which outliers hurt less."""
+    lengths = np.ones(inputs.shape[1])
+    kernel = 1.0 * Matern(lengths, nu=2.5) + WhiteKernel(0.01, (1e-10, 10))
+    settings = {"kernel": kernel, "n_restarts_optimizer": 0}
+    return fit("GaussianProcessRegressor", inputs, outputs, **settings)
 
 
 MIXTURES = {
     f"{clusterer} {hard}": partial(fit_gemseo, clusterer=clusterer, hard=hard)
     for clusterer, hard in product(["KMeans", "GaussianMixture"], [True, False])
 }
-PEERS = MIXTURES | {"egobox": fit_egobox, "process": fit_process}
+PEERS = MIXTURES | {"egobox": fit_egobox, "GP": fit_process}
 
 
 def measure_error(model, test):
@@ -108,7 +113,7 @@ def compare_accuracy(problems, seeds, run_peer):
                 "ours": medians["ours"],
                 "GEMSEO's best": baseline,
                 "ratio": medians["ours"] / baseline,
-                **medians[["egobox", "process"]],
+                **medians[["egobox", "GP"]],
                 "egobox crashes": runs["egobox"].isna().sum(),
                 "most rejected": runs["rejected"].max(),
             }
@@ -138,7 +143,7 @@ def compare_counts(problems, seeds, _):
     print(f"Geometric mean: {gmean(show('Error by count', rows)['ratio']):.2f}")
 
 
-def compare_smooth(problems, seeds, run_peer):
+def compare_smooth(problems, seeds, _):
     settings = {
         "expert": "GaussianProcessRegressor",
         "expert_settings": GAUSSIAN_PROCESS,
@@ -149,8 +154,8 @@ def compare_smooth(problems, seeds, run_peer):
         for seed in seeds:
             training = problems[name].sample(seed)
             model = fit_ours(*training, "auto", **settings)
-            alone = run_peer("process", training, problems[name].n_clusters, test)
-            ratio = measure_error(model, test) / alone
+            alone = fit("GaussianProcessRegressor", *training, **GAUSSIAN_PROCESS)
+            ratio = measure_error(model, test) / measure_error(alone, test)
             rows[name, seed] = {"count": model.n_clusters, "ratio": ratio}
     show("Gaussian-process experts over one Gaussian process", rows)
 

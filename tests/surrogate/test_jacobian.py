@@ -60,9 +60,10 @@ def test_a_discipline_gets_its_jacobian_by_name(dataset):
     assert jacobian["g"]["b"] == pytest.approx(expected[2:, 2:], abs=1e-6)
 
 
-def test_experts_without_a_jacobian_fall_back_to_finite_differences(dataset):
+@pytest.mark.parametrize("expert", ["SVMRegressor", "TPSRegressor"])
+def test_a_missing_or_wrong_jacobian_gives_way_to_finite_differences(dataset, expert):
     discipline = SurrogateDiscipline(
-        "FuzzyMOERegressor", dataset, n_clusters=2, expert="SVMRegressor"
+        "FuzzyMOERegressor", dataset, n_clusters=2, expert=expert
     )
     assert discipline.linearization_mode == "finite_differences"
     jacobian = discipline.linearize({"a": POINTS[0, :2], "b": POINTS[0, 2:]})

@@ -150,15 +150,13 @@ def test_any_regressor_can_be_an_expert(expert, settings):
     assert measure_error(model, step) < 0.3
 
 
-def test_experts_can_refer_to_the_inputs_by_name():
+def test_chaos_experts_get_the_input_space_of_the_dataset():
     pytest.importorskip("openturns")
-    space = ParameterSpace()
+    dataset = to_dataset(X, crease(X))
+    dataset.misc["input_space"] = space = ParameterSpace()
     space.add_random_variable("x", "OTUniformDistribution", 2)
-    settings = {
-        "expert": "PCERegressor",
-        "expert_settings": {"probability_space": space},
-    }
-    model = learn(X, crease(X), n_clusters=2, transformer={}, **settings)
+    model = create(dataset, n_clusters=2, expert="FCERegressor", transformer={})
+    model.learn()
     assert measure_error(model, crease) < 0.02
 
 
@@ -184,7 +182,17 @@ def test_no_expert_gets_fewer_samples_than_it_has_coefficients(settings, caplog)
         (X * [1e-9, 1e9] + [0, 1e12], lambda x: 1e30 * abs(x[:, 0] - 5e-10)),
         (X[:6], lambda x: x[:, 0] ** 2),
     ],
-    ids=["zero", "constant", "fixed", "twin", "repeats", "binary", "point", "scales", "six"],
+    ids=[
+        "zero",
+        "constant",
+        "fixed",
+        "twin",
+        "repeats",
+        "binary",
+        "point",
+        "scales",
+        "six",
+    ],
 )
 @pytest.mark.parametrize("n_clusters", [2, "auto"])
 def test_degenerate_samples_are_fitted(inputs, function, n_clusters):

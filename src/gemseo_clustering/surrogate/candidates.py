@@ -53,6 +53,11 @@ class Candidate:
         return self.blend.shares.shape[1]
 
     @property
+    def is_separate(self) -> bool:
+        """Whether each expert was fitted on its own samples alone."""
+        return np.count_nonzero(self.blend.shares) == len(self.blend.shares)
+
+    @property
     def weights(self) -> Array:
         """The gate's weights on the samples."""
         return weigh(self.blend.samples, self.gate)

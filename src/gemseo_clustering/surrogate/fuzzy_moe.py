@@ -161,6 +161,7 @@ class FuzzyMOERegressor(BaseRegressor):
         layout = Layout(
             _size_variables(self.input_columns, input_data, "inputs"),
             _size_variables(self.output_columns, output_data, "outputs"),
+            self.learning_set.misc,
         )
         dimension = np.count_nonzero(np.ptp(input_data, axis=0))
         recipe = Recipe.from_settings(self._settings, layout, int(dimension))

@@ -34,7 +34,8 @@ _GROSS_MISFIT = 0.05
 def screen(inputs: Array, outputs: Array) -> Array:
     """Return the mask of the samples that an interpolant of the others contradicts."""
     outliers = np.zeros(len(inputs), dtype=bool)
-    if _are_too_few(inputs):
+    # Fewer samples cannot judge each other.
+    if len(inputs) < max(12, 2 * inputs.shape[1] + 2):
         return outliers
     points = Scaling.from_range(inputs).apply(inputs)
     values = (outputs - np.median(outputs, axis=0)) / _measure_spreads(outputs)
@@ -62,7 +63,7 @@ def find_misfits(points: Array, values: Array, residuals: Array) -> Array:
     residuals = residuals / limits
     sizes = abs(residuals).max(axis=1)
     misfits = sizes > max(1, _FAR * np.median(sizes))
-    if _are_too_few(points) or not misfits.any():
+    if len(points) < 30 * (points.shape[1] + 1) or not misfits.any():
         return np.zeros_like(misfits)
 
     rows = np.flatnonzero(misfits)
@@ -70,6 +71,9 @@ def find_misfits(points: Array, values: Array, residuals: Array) -> Array:
     # Exact neighbours would take quadratic time in many dimensions.
     near = KDTree(points).query(points[rows], count, eps=1)[1]
     real = _is_vouched(sizes[rows], sizes[near[:, 1 : _N_NEIGHBOURS + 1]])
+    # A smooth gate misses the samples at the foot of a step by part of its height.
+    heights = np.ptp((values / limits - residuals)[near[:, :7]], axis=1)
+    real |= (abs(residuals[rows]) < np.maximum(0.35 * heights, 1)).all(axis=1)
     real |= _share_a_region(points, residuals, misfits)
     misfits[rows[real]] = False
     for row, others in zip(rows[~real], near[~real], strict=True):
@@ -120,7 +124,7 @@ def _acquit(interpolant: Interpolant, suspects: Array) -> Array:
         own = sizes[suspects, None]
         gaps = abs(values[near] - values[suspects, None]).max(axis=2)
         twins = ~suspects[near] & (gaps < 0.15 * own) & (sizes[near] > 0.05 * own)
-        real |= twins[:, :4].any(axis=1)
+        real |= twins[:, :6].any(axis=1)
 
         real |= _share_a_region(interpolant.points, residuals, suspects)
         if not real.any():
@@ -164,11 +168,6 @@ def _share_a_region(points: Array, residuals: Array, suspects: Array) -> Array:
             inside = members & (guesses[:, 0] > 0.1)
             real |= inside & (abs(worst) < 3 * np.median(abs(worst[inside])))
     return real[suspects]
-
-
-def _are_too_few(points: Array) -> bool:
-    """Tell whether the samples are too few to judge each other."""
-    return len(points) < max(12, 2 * points.shape[1] + 2)
 
 
 def _measure_spreads(values: Array) -> Array:

@@ -40,7 +40,9 @@ def compute_terms(points: Array, degree: int) -> Array:
 
 def multiply_rows(left: Array, right: Array) -> Array:
     """Multiply each column of a matrix by each column of another."""
-    return (left[:, :, None] * right[:, None, :]).reshape(len(left), -1)
+    # The long axis goes last, where NumPy's loops are fast.
+    products = np.ascontiguousarray(left.T)[:, None] * np.ascontiguousarray(right.T)
+    return products.reshape(-1, len(left)).T
 
 
 @dataclass(frozen=True)

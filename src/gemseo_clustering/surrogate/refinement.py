@@ -82,10 +82,8 @@ def refine(samples: Samples, gate: Polynomials, min_size: int) -> Iterator[Candi
         expert_penalties = blend.suggest_penalties(noise)
         penalties = estimate_penalties(state**2, freedom, noise, families)
         penalties = np.tile(penalties.clip(max=100 * noise), len(state)) + _MIN_PENALTY
-        objective = (
-            blend.ridge.compute_objective(expert_penalties)
-            + penalties @ state.ravel() ** 2
-        )
+        objective = blend.ridge.compute_objective(expert_penalties)
+        objective += penalties @ state.ravel() ** 2
         descent = descent - penalties * state.ravel()
         for _ in range(_MAX_TRIALS):
             root = invert_root(gram, penalties + damping * gram.diagonal().mean())
@@ -94,11 +92,8 @@ def refine(samples: Samples, gate: Polynomials, min_size: int) -> Iterator[Candi
             shares = weigh(samples, gate)
             if count_smallest_regime(shares) >= min_size:
                 moved = Blend.fit(samples, shares, expert_penalties)
-                if (
-                    moved.ridge.compute_objective(expert_penalties)
-                    + penalties @ trial.ravel() ** 2
-                    < objective
-                ):
+                reached = moved.ridge.compute_objective(expert_penalties)
+                if reached + penalties @ trial.ravel() ** 2 < objective:
                     break
             damping *= 8
         else:
@@ -129,20 +124,19 @@ def _linearise(blend: Blend, deviations: Array, terms: Array) -> _Linearisation:
     """Differentiate the fit in the gate's coefficients, in Kaufman's approximation."""
     contrasts = get_contrasts(blend.shares.shape[1])[1:]
     shares = blend.shares * np.sqrt(blend.samples.weights)[:, None]
-    direct = np.stack(
-        [
-            multiply_rows((shares * deviation) @ contrasts.T, terms)
-            for deviation in deviations.transpose(2, 0, 1)
-        ]
-    )
-    ridge, size = blend.ridge, direct.shape[2]
+    ridge, n_outputs = blend.ridge, deviations.shape[2]
+    pulls = contrasts @ (shares[:, :, None] * deviations)
+    # A block of columns for each output.
+    direct = multiply_rows(pulls.swapaxes(1, 2).reshape(len(terms), -1), terms)
     absorbed = ridge.root.T @ (ridge.root @ (blend.design.T @ direct))
-    jacobian = (direct - blend.design @ absorbed).reshape(-1, size)
-    penalised = (np.sqrt(ridge.penalties)[:, None] * absorbed).reshape(-1, size)
+    jacobian = np.vstack(np.hsplit(direct - (absorbed.T @ blend.design.T).T, n_outputs))
+    penalised = np.sqrt(ridge.penalties)[:, None] * absorbed
+    penalised = np.vstack(np.hsplit(penalised, n_outputs))
+    descents = zip(ridge.residuals.T, np.hsplit(direct, n_outputs), strict=True)
     return _Linearisation(
         jacobian,
         jacobian.T @ jacobian + penalised.T @ penalised,
-        ridge.residuals.T.ravel() @ direct.reshape(-1, size),
+        np.sum([residual @ block for residual, block in descents], axis=0),
     )
 
 

@@ -30,23 +30,29 @@ def guess_regimes(
     samples: Samples, n_regimes: int, rng: np.random.Generator
 ) -> Iterator[Array]:
     """Yield memberships, shaped (samples, regimes), from starts of several kinds."""
-    residuals = Blend.fit(samples, np.ones((len(samples), 1))).compute_residuals()
+    trend = Blend.fit(samples, np.ones((len(samples), 1)))
+    residuals = trend.compute_residuals()
     residuals = residuals / (residuals.std() + 1e-30)
+    slopes = trend.experts.differentiate(samples.points[:: len(samples) // 100 + 1])
+    bends = (slopes - slopes.mean(axis=0)).reshape(-1, samples.dimension)
+    slopes = slopes.reshape(bends.shape)
     # Each start sees the outputs in its own way, or not at all.
-    views = (0 * residuals, samples.values, residuals, 3 * samples.values)
+    views = (samples.values, residuals, 3 * samples.values, 0 * residuals)
+    # A step shows in the slopes of a single polynomial, and a crease in its bends.
+    metrics = [np.linalg.norm(part, axis=0) + 1e-30 for part in (slopes, bends)]
+    metrics.append(np.ones(samples.dimension))
     for start in range(scale_effort(_N_STARTS, samples, n_regimes)):
-        stretch = rng.exponential(size=samples.dimension) ** (2 * (start % 3 > 0))
+        # Later starts stray further from their metric.
+        chance = rng.exponential(size=samples.dimension) ** (start // 3 / 2)
+        stretch = metrics[start % 3] * chance
         places = samples.points * stretch / np.linalg.norm(stretch) * 3**0.5
         seeds = rng.choice(len(samples), n_regimes, replace=False)
         yield _anneal(samples, residuals, places, views[start % 4], seeds)
-    yield _slice(samples, n_regimes)
-
-
-def _slice(samples: Samples, n_regimes: int) -> Array:
-    """Cut the samples in equal slices, which leaves no regime too small."""
-    slopes = np.linalg.lstsq(samples.get_terms(1), samples.values[:, 0], rcond=None)[0]
-    order = np.lexsort([*samples.points.T, samples.points @ slopes[1:]])
-    return np.eye(n_regimes)[order.argsort() * n_regimes // len(samples)]
+    # Equal slices leave no regime too small.
+    for part in (slopes, bends):
+        direction = np.linalg.eigh(part.T @ part)[1][:, -1]
+        order = np.lexsort([*samples.points.T, samples.points @ direction])
+        yield np.eye(n_regimes)[order.argsort() * n_regimes // len(samples)]
 
 
 def _anneal(

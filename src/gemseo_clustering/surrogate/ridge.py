@@ -74,8 +74,8 @@ def measure_freedom(root: Array, penalties: Array) -> Array:
 
 def measure_leverages(root: Array, design: Array) -> Array:
     """Compute how much of its own value each sample gets back as its prediction."""
-    whitened = blas.dtrmm(1.0, root, design.T, lower=True)
-    return np.einsum("ij,ij->j", whitened, whitened)
+    whitened = blas.dtrmm(1.0, root, design, side=True, lower=True, trans_a=True)
+    return np.einsum("ij,ij->i", whitened, whitened)
 
 
 @cache

@@ -120,14 +120,11 @@ class Search:
             return None
         n_experts = guesses[0].memberships.shape[1]
         degrees = _list_gate_degrees(samples, n_experts)
-        guesses.sort(
-            key=lambda guess: next(guess.classify(degrees[:2][-1], 0.01)).error
-        )
+        usual = min(2, degrees[-1])
+        guesses.sort(key=lambda guess: next(guess.classify(usual, 0.01)).error)
 
-        n_tied = scale_effort(6, samples, n_experts)
-        tied, tied_leader = _race(
-            [self._tie(guess) for guess in guesses[:n_tied]], (3, 5)
-        )
+        promising = guesses[: scale_effort(8, samples, n_experts)]
+        tied, tied_leader = _race([self._tie(guess) for guess in promising], (3, 5))
         classified = pick(*(self._classify(guess, degrees) for guess in guesses[:2]))
         if classified is not None:
             # The gate settles the samples that two experts fit alike.
@@ -136,37 +133,46 @@ class Search:
         if not self.joint or (best is not None and best.error < EXACT):
             return best
 
-        # Soft gates are the freest to move; sharp ones keep the regimes found.
+        # Sharp gates keep the regimes found; soft ones are the freest to move.
+        gates = [found.gate for found in (tied_leader, classified) if found]
+        if smaller is not None and smaller.n_experts > 1:
+            gates.append(regrow(samples, smaller.gate, n_experts, self.min_size))
         soft_gates = (
             next(guess.classify(degree, (1.0, 0.03)[(rank + degree) % 2])).gate
             for rank, guess in enumerate(guesses[:4])
             for degree in degrees[: 3 if rank < 2 else 2]
         )
-        gates = [
-            candidate.gate for candidate in filter(None, (tied_leader, classified))
-        ]
-        if smaller is not None and smaller.n_experts > 1:
-            gates.append(regrow(samples, smaller.gate, n_experts, self.min_size))
-        gates += islice(soft_gates, scale_effort(10, samples, n_experts))
-        # A regime may shrink on the way to a good fit; it is mended afterwards.
-        runs = [self._refine(samples, gate, guarded=False) for gate in gates]
-        joint, leader = _race(runs, (4, 8, 40))
-        best = pick(best, joint)
-        if leader is not None and pick(best, leader) is not best:
-            gate = regrow(samples, leader.gate, n_experts, self.min_size)
-            best = pick(best, self._refine(samples, gate).advance(20).best)
-        return best
+        gates += islice(soft_gates, max(scale_effort(12, samples, n_experts) - 2, 1))
+        joint = self._fit_jointly(samples, gates, n_experts)
+        if joint is None or pick(best, joint) is best:
+            return best
+        # The joint fit may have come upon the modes of a maximum that no start found.
+        return pick(joint, self._tie(Regimes(samples, joint.weights)).advance(8).best)
 
     def refit(self, samples: Samples, candidate: Candidate) -> Candidate | None:
         """Fit a mixture again on other samples, if its regimes stay large enough."""
         if candidate.n_experts == 1:
             return Candidate.fit_one_expert(samples)
-        memberships = candidate.relabel(samples)
-        runs = [self._refine(samples, candidate.gate)] if self.joint else []
-        if count_smallest_regime(memberships) >= self.min_size:
-            regimes = Regimes(samples, memberships)
-            runs += [self._sharpen(regimes, candidate.gate.degree), self._tie(regimes)]
-        return _race(runs, (3, 7))[0]
+        same_gate = Candidate.fit_experts(samples, candidate.gate)
+        if candidate.is_separate:
+            same_gate = same_gate.separate()
+            moved = self._reclassify(samples, candidate)
+        else:
+            moved = self._refine(samples, candidate.gate).advance(6).best
+        is_valid = count_smallest_regime(same_gate.weights) >= self.min_size
+        return pick(same_gate if is_valid else None, moved)
+
+    def _fit_jointly(
+        self, samples: Samples, gates: list[Polynomials], n_experts: int
+    ) -> Candidate | None:
+        """Race joint fits from some gates."""
+        # A regime may shrink on the way to a good fit; it is mended afterwards.
+        runs = [self._refine(samples, gate, guarded=False) for gate in gates]
+        best, leader = _race(runs, (3, 6, scale_effort(40, samples, n_experts)))
+        if leader is not None and pick(best, leader) is not best:
+            gate = regrow(samples, leader.gate, n_experts, self.min_size)
+            best = pick(best, self._refine(samples, gate).advance(20).best)
+        return best
 
     def _classify(self, regimes: Regimes, degrees: range) -> Candidate | None:
         """Raise the degree of the classifier, until two in a row do no better."""

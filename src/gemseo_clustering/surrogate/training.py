@@ -147,7 +147,8 @@ class Training:
             nearest = (residuals**2).sum(axis=2).argmin(axis=1)
             residuals = residuals[np.arange(len(points)), nearest]
             kept = np.flatnonzero(~find_misfits(points, values, residuals))
-            if np.array_equal(kept, self.kept) or len(kept) < self.recipe.expert_size:
+            is_settled = len(np.setxor1d(kept, self.kept)) <= len(points) // 2000
+            if is_settled or len(kept) < self.recipe.expert_size:
                 break
             self.kept = kept
             candidate = self._refit(candidate) or self._select()
@@ -173,9 +174,9 @@ class Training:
         blend, rows = candidate.blend, self.kept
         if self.recipe.expert is not None:
             labels = blend.shares.argmax(axis=1)
-            return self.recipe.expert.fit_experts(
-                self.inputs[rows], self.outputs[rows], labels
-            )
+            inputs, outputs = self.inputs[rows], self.outputs[rows]
+            experts = self.recipe.expert.fit_experts(inputs, outputs, labels)
+            return experts.check_jacobian(inputs)
         samples = replace(self.samples.select(rows), weights=blend.samples.weights)
         scaled = replace(blend, samples=samples).fit_each_output().coefficients
         coefficients = scaled * self.scaling.width
