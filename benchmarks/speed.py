@@ -121,6 +121,8 @@ def draw(table, path):
 
 
 class Stopwatch(Callback):
+    """The time of each iteration."""
+
     def __init__(self):
         self.times = []
 
@@ -193,7 +195,8 @@ def kmeans():
 def time_cold(function, kind, shape, *arguments, gemseo=False):
     """Return the time of a fit, with the imports that it makes, in a new process."""
     script = (
-        f"import logging, time, peers{', gemseo.mlearning' * gemseo}; logging.disable()\n"
+        f"import logging, time, peers{', gemseo.mlearning' * gemseo}\n"
+        "logging.disable()\n"
         f"points = peers.make_data({kind!r}, *{shape}, {SEED})\n"
         "start = time.perf_counter()\n"
         f"peers.{function.__name__}(points, {shape[2]}, *{arguments})\n"

@@ -9,8 +9,8 @@ from gemseo.mlearning.clustering.algos.base_clusterer_settings import (
 )
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from gemseo_clustering.data.columns import suggest
 from gemseo_clustering.engine.fit import MAX_CLUSTERS
+from gemseo_clustering.spelling import suggest
 
 ClusterCount = Annotated[PositiveInt, Field(le=MAX_CLUSTERS)]
 

@@ -9,7 +9,7 @@ from pydantic import field_validator
 from gemseo_clustering.clusterers.base_centroid_clusterer_settings import (
     BaseCentroidClusterer_Settings,
 )
-from gemseo_clustering.data.columns import suggest
+from gemseo_clustering.spelling import suggest
 
 
 class SklearnKMeans_Settings(BaseCentroidClusterer_Settings):

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from difflib import get_close_matches
 from numbers import Number
 from typing import Any, Self, TypeAlias
 
@@ -15,21 +14,13 @@ from numpy.typing import ArrayLike
 from pandas import DataFrame, MultiIndex
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.spelling import suggest
 
 Data: TypeAlias = Mapping[str, ArrayLike] | DataFrame | ArrayLike
 """Samples by variable name, in a table, or in an array with one column by component."""
 
 LARGEST = 1e100
 """The magnitude beyond which sums of squares are at risk of overflowing."""
-
-
-def suggest(name: object, valid_names: Iterable[str]) -> str:
-    """Return a sentence with the nearest valid name if one is near, or all of them."""
-    names = {valid.lower(): valid for valid in valid_names}
-    nearest = get_close_matches(str(name).lower(), names, n=1)
-    if nearest:
-        return f"Did you mean {names[nearest[0]]!r}?"
-    return f"The valid names are: {', '.join(names.values())}."
 
 
 def name_row(data: Data, position: int) -> str:

@@ -12,8 +12,9 @@ from gemseo.mlearning.transformers.base_transformer import BaseTransformer
 from gemseo.mlearning.transformers.pipeline import Pipeline
 from gemseo.mlearning.transformers.scaler.scaler import Scaler
 
-from gemseo_clustering.data.columns import Columns, is_moderate, suggest
+from gemseo_clustering.data.columns import Columns, is_moderate
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.spelling import suggest
 
 
 def check_keys(keys: Mapping[str, object], columns: Columns) -> None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cache, partial
+from threading import Lock
 from typing import Any, NamedTuple
 
 import jax
@@ -35,6 +36,7 @@ def process_index() -> int:
     return jax.process_index()
 
 
+@cache
 def _register(kind: type[Component]) -> None:
     """Make the numbers of a component arguments of the compiled code, not constants."""
 
@@ -54,12 +56,9 @@ def _register(kind: type[Component]) -> None:
         return kind(**dict(zip(names, values, strict=True)), **dict(constants))
 
     jax.tree_util.register_pytree_node(kind, flatten, unflatten)
-    for subclass in kind.__subclasses__():
-        _register(subclass)
 
 
-_register(rules.Rule)
-_register(distances.Distance)
+_registering = Lock()
 
 
 class _Chunk(NamedTuple):
@@ -137,6 +136,9 @@ class JaxSweep:
         self, centroids: Array, rule: rules.Rule, distance: distances.Distance
     ) -> Sums:
         """Return the sums over all the samples, for centered centroids."""
+        with _registering:
+            _register(type(rule))
+            _register(type(distance))
         model = jax.tree.map(
             lambda value: np.asarray(value, self._dtype), (centroids, rule, distance)
         )

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from contextlib import contextmanager
-from difflib import get_close_matches
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
+
+from gemseo_clustering.spelling import MAX_LISTED, enumerate_names, suggest
 
 if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Iterator
@@ -15,9 +16,6 @@ Key = tuple[str | int, ...]
 """The way down to a value, such as ``("surrogates", 0, "name")``."""
 
 Model = TypeVar("Model", bound=BaseModel)
-
-_MAX_LISTED = 12
-"""The number of names or faults that a message lists."""
 
 
 class Fault(NamedTuple):
@@ -65,12 +63,6 @@ def describe(error: BaseException) -> str:
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
 
-def enumerate_names(names: Iterable[str]) -> str:
-    """Join names, up to a readable number of them."""
-    names = list(names)
-    return ", ".join(names[:_MAX_LISTED]) + (", ..." * (len(names) > _MAX_LISTED))
-
-
 def check_name(name: Any, names: Collection[str], kind: str, *key: str | int) -> None:
     """Raise an error that suggests the nearest name, unless a name is a valid one."""
     if not isinstance(name, str) or name not in names:
@@ -94,7 +86,7 @@ def validate(model: type[Model], data: Any) -> Model:
     try:
         return model.model_validate(data)
     except ValidationError as invalid:
-        details = invalid.errors()[: 10 * _MAX_LISTED]
+        details = invalid.errors()[: 10 * MAX_LISTED]
 
     texts: dict[Key, list[str]] = {}
     # A misspelt key is also a missing one: name the cause first.
@@ -122,23 +114,13 @@ def validate(model: type[Model], data: Any) -> Model:
         Fault(" Or: ".join(dict.fromkeys(alternatives)), key)
         for key, alternatives in texts.items()
         if key not in parents
-    ][:_MAX_LISTED]
+    ][:MAX_LISTED]
     raise error
 
 
 def _describe_unknown(name: Any, names: Collection[str], kind: str) -> str:
     """Say that a name is unknown, with the nearest valid one."""
-    text = f"Unknown {kind} {name!r:.80}."
-    folded = {valid.casefold(): valid for valid in names}
-    typed = str(name)[:80].casefold()
-    if not folded:
-        return f"{text} There is none to choose from."
-    if close := get_close_matches(typed, folded, 1):
-        return f"{text} Did you mean {folded[close[0]]!r}?"
-    ranked = get_close_matches(typed, folded, len(folded), cutoff=0)
-    return (
-        f"{text} The nearest are: {enumerate_names(map(folded.__getitem__, ranked))}."
-    )
+    return f"Unknown {kind} {name!r:.80}. {suggest(name, names)}"
 
 
 def _follow(data: Any, location: Key) -> Key:

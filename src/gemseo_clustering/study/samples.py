@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from gemseo_clustering.study.errors import StudyError, enumerate_names
+from gemseo_clustering.spelling import enumerate_names
+from gemseo_clustering.study.errors import StudyError
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping

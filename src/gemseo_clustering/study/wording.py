@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gemseo_clustering.study.errors import enumerate_names
+from gemseo_clustering.spelling import enumerate_names
 
 Summary = dict[str, Any]
 
