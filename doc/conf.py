@@ -23,8 +23,10 @@ html_show_copyright = False
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
 autodoc_class_signature = "separated"
-autodoc_default_options = {"members": True, "exclude-members": "__init__, Settings"}
-add_module_names = False
+autodoc_default_options = {
+    "members": True,
+    "exclude-members": "__init__, LIBRARY, SHORT_ALGO_NAME, Settings, learning_set",
+}
 toc_object_entries_show_parents = "hide"
 sphinx_gallery_conf = {
     "examples_dirs": "examples",

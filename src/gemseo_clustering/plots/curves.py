@@ -85,7 +85,7 @@ def plot_scores(
     )
     axes.legend(frameon=False)
     style.label_axes(
-        axes, "Number of clusters", "BIC (smaller is better)", style.describe(model)
+        axes, "Number of clusters", "Score (smaller is better)", style.describe(model)
     )
     return style.finish(axes, file_path)
 
