@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -80,21 +79,23 @@ class FuzzyCMeans(Algorithm):
     """Bezdek's fuzzy c-means."""
 
     def fit(self, problem: Problem, starts: list[Seeds], quiet: bool = False) -> Run:
-        def run(seeds: Seeds, fuzzifier: float) -> Run:
-            return problem.run(self._start(problem, seeds, fuzzifier), quiet=quiet)
+        def rehearse(seeds: Seeds, fuzzifier: float) -> Partition:
+            return problem.rehearse(self._start(problem, seeds, fuzzifier))
 
-        for fuzzifier in self._fuzzifiers(problem.sample):
-            first = run(starts[0], fuzzifier)
-            if self.fuzzifier or not has_collapsed(first.partition, problem.sample):
-                break
-        runs = [first, *(run(seeds, fuzzifier) for seeds in starts[1:])]
-        return min(runs, key=lambda one: one.objective)
-
-    def _fuzzifiers(self, sample: Sample) -> Iterator[float]:
+        sample = problem.sample
+        fuzzifier = self.fuzzifier or choose_fuzzifier(sample)
         # The automatic value rules out a total collapse, but not a partial one.
-        first = self.fuzzifier or choose_fuzzifier(sample)
-        yield first
-        yield from (1 + (first - 1) / 2**halvings for halvings in range(1, 5))
+        for n_tries_left in reversed(range(1 if self.fuzzifier else 5)):
+            start = rehearse(starts[0], fuzzifier)
+            if not (n_tries_left and has_collapsed(start, sample)):
+                first = problem.run(start, quiet)
+                if not (n_tries_left and has_collapsed(first.partition, sample)):
+                    break
+            fuzzifier = (1 + fuzzifier) / 2
+        others = [
+            problem.run(rehearse(seeds, fuzzifier), quiet) for seeds in starts[1:]
+        ]
+        return min([first, *others], key=lambda run: run.objective)
 
     def _start(self, problem: Problem, seeds: Seeds, fuzzifier: float) -> Partition:
         rule = rules.Fuzzy(fuzzifier)
@@ -174,7 +175,7 @@ class PossibilisticCMeans(Algorithm):
             problem.options.distance,
             Leash.around(centroids, drift),
         )
-        return problem.run(start)
+        return problem.run(problem.rehearse(start))
 
     def finish(self, partition: Partition, sample: Sample) -> Partition:
         limit = find_outlier_limit(partition.remoteness(sample.points), sample.weights)

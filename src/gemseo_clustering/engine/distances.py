@@ -204,13 +204,22 @@ class Mahalanobis(Distance):
         return cls(shapes, scales, whiteners)
 
     def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        # One product for all the clusters is much faster than one for each.
+        shifts = -self.whiteners @ centroids[:, :, None]
+        maps = xp.concatenate([self.whiteners, shifts], axis=2)
+        whitened = maps.reshape(centroids.size, -1) @ lifted[:-1]
+        return (whitened.reshape(*centroids.shape, -1) ** 2).sum(axis=1)
+
+    def precise(self, lifted: Array, centroids: Array) -> Array:
         return ((self.whiteners @ _offsets(lifted, centroids)) ** 2).sum(axis=1)
 
     def _scatter(
         self, xp: Namespace, lifted: Array, centroids: Array, weights: Array
     ) -> Array:
-        offsets = _offsets(lifted, centroids)
-        return (offsets * weights[:, None]) @ offsets.swapaxes(1, 2)
+        pulls = _offsets(lifted, centroids) * weights[:, None]
+        sums = pulls.reshape(centroids.size, -1) @ lifted[:-1].T
+        sums = sums.reshape(*centroids.shape, -1)
+        return sums[:, :, :-1] - sums[:, :, -1:] * centroids[:, None]
 
     @property
     def _length(self) -> float:

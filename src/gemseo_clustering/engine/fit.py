@@ -187,9 +187,7 @@ def resume(
     n_clusters = len(start.centered)
     setup = Setup(points, weights, replace(options, n_clusters=n_clusters), observer)
     problem = setup.pose(n_clusters, start.origin)
-    result = setup.conclude(
-        algorithm, problem.run(start, is_warm=True), problem.backend
-    )
+    result = setup.conclude(algorithm, problem.run(start), problem.backend)
     history = previous.history + result.history
     return replace(result, history=history, count=previous.count)
 

@@ -109,41 +109,31 @@ class Problem:
         sums = self._sweep(*_arguments(partition))
         return self.team.add_sums(sums) if self.options.distributed else sums
 
-    def sample_sums(self, partition: Partition) -> Sums:
-        """Return the sums over the sample."""
+    def _sample_sums(self, partition: Partition) -> Sums:
         return self._sample_sweep(*_arguments(partition))
 
-    def rehearse(self, start: Partition, max_iter: int = 30) -> Run:
-        """Descend roughly, on the sample."""
-        self.observer.on_progress("starting")
-        stopping = Stopping(max_iter, epsilon=1e-3)
-        return self._descend(start, self.sample_sums, stopping, Observer())
+    def rehearse(self, start: Partition) -> Partition:
+        """Descend roughly on the sample, if that saves passes over larger data."""
+        if self.sample.is_whole or self.options.initial_centroids is not None:
+            return start
+        stopping = Stopping(max_iter=30, epsilon=1e-3)
+        return self._descend(start, self._sample_sums, stopping, quiet=True).partition
 
-    def run(self, start: Partition, is_warm: bool = False, quiet: bool = False) -> Run:
-        """Descend on all the data.
-
-        Args:
-            start: Where to start from.
-            is_warm: Whether the start is too good to be improved on the sample first.
-            quiet: Whether to keep the iterations from the observer.
-        """
-        given = is_warm or self.options.initial_centroids is not None
-        if not (given or self.sample.is_whole):
-            start = self.rehearse(start).partition
+    def run(self, start: Partition, quiet: bool = False) -> Run:
+        """Descend on all the data, telling the observer unless asked to be quiet."""
         rounding = 50 * float(np.finfo(self.options.dtype).eps)
         stopping = self.options.stopping
         stopping = replace(
             stopping, epsilon=max(stopping.epsilon, rounding / 10), rounding=rounding
         )
-        observer = Observer() if quiet else self.observer
-        return self._descend(start, self.sums, stopping, observer)
+        return self._descend(start, self.sums, stopping, quiet)
 
     def _descend(
         self,
         start: Partition,
         sweep: Callable[[Partition], Sums],
         stopping: Stopping,
-        observer: Observer,
+        quiet: bool,
     ) -> Run:
         vector = _StateVector(start)
 
@@ -154,12 +144,14 @@ class Problem:
             return vector.successor(partition, sums), sums.objective
 
         def report(number: int, state: Array, objective: float) -> None:
-            if type(observer) is not Observer:
-                observer.on_iteration(number, vector.to_partition(state), objective)
+            if not quiet:
+                self.observer.on_iteration(
+                    number, vector.to_partition(state), objective
+                )
 
         stopping = replace(stopping, epsilon=stopping.epsilon * self.sample.spread)
-        state, *outcome = solve(step, vector.first, stopping, vector.restrain, report)
-        return Run(vector.to_partition(state), *outcome)  # type: ignore[arg-type]
+        solution = solve(step, vector.first, stopping, vector.restrain, report)
+        return Run(vector.to_partition(solution.state), *solution[1:])
 
 
 def _arguments(partition: Partition) -> tuple[Array, Rule, Distance]:

@@ -25,7 +25,7 @@ def seed_shapes(seeder: Seeder, n_clusters: int) -> Seeds:
         layouts.append(_cluster(view, n_clusters))
         # Small cells of an elongated cluster are elongated like it.
         for count in (1, n_cells, n_cells, n_cells):
-            view = _make_round(view, _cluster(view, max(count, 1)))
+            view = _make_round(view, _cluster(view, max(count, 1), roughly=True))
         layouts.append(_cluster(view, n_clusters))
     return Seeds.best([_fit_shapes(seeder, layout) for layout in layouts])
 
@@ -35,9 +35,9 @@ def _view(seeder: Seeder, points: Array) -> Seeder:
     return replace(seeder, sample=sample, distance=Euclidean())
 
 
-def _cluster(seeder: Seeder, n_clusters: int) -> Layout:
+def _cluster(seeder: Seeder, n_clusters: int, roughly: bool = False) -> Layout:
     start = seeder.lay_out(seeder.pick_apart(n_clusters, loose_cap))
-    layout = seeder.search(start, loose_cap)
+    layout = (seeder.settle if roughly else seeder.search)(start, loose_cap)
     near = layout.nearest <= seeder.cap(layout.nearest, loose_cap)
     return layout._replace(owners=layout.owners * near)
 
