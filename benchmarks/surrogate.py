@@ -66,8 +66,8 @@ def fit_egobox(inputs, outputs, count):
 
 def fit_process(inputs, outputs, count):
     """Fit a Gaussian process that learns its noise, which outliers hurt less."""
-    lengths = np.ones(inputs.shape[1])
-    kernel = 1.0 * Matern(lengths, nu=2.5) + WhiteKernel(0.01, (1e-10, 10))
+    lengths = np.full(inputs.shape[1], 0.5)
+    kernel = 1.0 * Matern(lengths, (0.01, 100), nu=2.5) + WhiteKernel(0.5, (1e-8, 10))
     settings = {"kernel": kernel, "n_restarts_optimizer": 0}
     return fit("GaussianProcessRegressor", inputs, outputs, **settings)
 
@@ -76,7 +76,7 @@ MIXTURES = {
     f"{clusterer} {hard}": partial(fit_gemseo, clusterer=clusterer, hard=hard)
     for clusterer, hard in product(["KMeans", "GaussianMixture"], [True, False])
 }
-PEERS = MIXTURES | {"egobox": fit_egobox, "GP": fit_process}
+PEERS = MIXTURES | {"egobox": fit_egobox, "GP alone": fit_process}
 
 
 def measure_error(model, test):
@@ -113,7 +113,7 @@ def compare_accuracy(problems, seeds, run_peer):
                 "ours": medians["ours"],
                 "GEMSEO's best": baseline,
                 "ratio": medians["ours"] / baseline,
-                **medians[["egobox", "GP"]],
+                **medians[["egobox", "GP alone"]],
                 "egobox crashes": runs["egobox"].isna().sum(),
                 "most rejected": runs["rejected"].max(),
             }
@@ -252,6 +252,7 @@ def compare_speed(problems, seeds, _):
 
 
 def measure_scaling(*_):
+    fit_ours(*PROBLEMS["jumps"].sample(0), 1)  # Imports are not what is measured.
     rows = {}
     for n_samples in (1_000, 10_000, 100_000):
         problem = replace(PROBLEMS["buckling"], n_samples=n_samples)

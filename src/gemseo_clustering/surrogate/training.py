@@ -57,7 +57,8 @@ class Training:
             misled = cleaned.error < 0.7 * best.error
             best = min(cleaned, self._select(), key=by_error) if misled else cleaned
         if recipe.expert is not None and recipe.n_experts is None:
-            best = self._select(self._cross_validate, gain=0.7)
+            # A few corner samples decide this score, so it must be halved.
+            best = self._select(self._cross_validate, gain=0.5)
         gate = BoxedPolynomials(self.box, best.gate)
         return Mixture(gate, self._fit_experts(best), recipe.hard), self.kept
 
