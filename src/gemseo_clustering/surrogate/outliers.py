@@ -39,6 +39,8 @@ def screen(inputs: Array, outputs: Array) -> Array:
         return outliers
     points = Scaling.from_range(inputs).apply(inputs)
     values = (outputs - np.median(outputs, axis=0)) / _measure_spreads(outputs)
+    # Between sparse samples an honest miss is larger, so it takes more to be gross.
+    values *= min(len(points) / 200, 1)
     for rows in _split(points, np.arange(len(points))):
         # The clip keeps a sentinel such as 1e30 from swallowing every digit.
         interpolant = Interpolant(points[rows], values[rows].clip(-1e6, 1e6))
