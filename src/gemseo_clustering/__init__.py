@@ -33,7 +33,8 @@ def create_clustering(
     from gemseo_clustering.data.columns import suggest, to_dataset
 
     if not isinstance(name, str):
-        name, settings = name._TARGET_CLASS_NAME, dict(name) | settings
+        chosen = {field: getattr(name, field) for field in name.model_fields_set}
+        name, settings = name._TARGET_CLASS_NAME, chosen | settings
     name = "SklearnKMeans" if name == "KMeans" else name
     factory = ClustererFactory()
     if not factory.is_available(name):

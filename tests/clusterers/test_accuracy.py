@@ -114,3 +114,65 @@ def test_a_range_that_is_too_short_is_reported(caplog):
         "PCM", make_blobs(centers=GRID)[0], n_clusters="auto", n_clusters_range=(2, 11)
     )
     assert "may have more" in caplog.text
+
+
+def make_unequal(sizes, widths, gap, n_variables):
+    truth = np.repeat(np.arange(len(sizes)), sizes)
+    noise = np.random.default_rng(0).normal(size=(len(truth), n_variables))
+    centers = gap * np.eye(len(sizes), n_variables, -1)
+    return centers[truth] + noise * np.array(widths)[truth, None], truth
+
+
+@pytest.mark.parametrize("name", ["FCM", "PCM", "PFCM", "NoiseFCM"])
+@pytest.mark.parametrize(
+    "case",
+    [
+        ([900, 50, 50], [0.01, 1, 1], 20, 2),
+        ([900, 50, 50], [0.001, 1, 1], 20, 5),
+        ([490, 490, 20], [1, 1, 30], 3000, 10),
+        ([2000, 40, 40], [1, 1, 1], 10, 2),
+    ],
+)
+def test_clusters_of_unlike_sizes_and_widths_are_found(name, case):
+    points, truth = make_unequal(*case)
+    assert agreement(learn(name, points).labels, truth) > 0.99
+
+
+POINTS, TRUTH = make_blobs(300)
+WITH_TIES = {
+    "a heap of repeats": np.vstack([POINTS, np.zeros((1000, 2))]),
+    "a coarse grid": (POINTS / 2).round(),
+    "a switch": np.column_stack([POINTS, np.arange(900) % 2]),
+    "a category": np.column_stack([POINTS, np.arange(900) % 3]),
+    "copied columns": np.tile(POINTS, 10),
+}
+
+
+@pytest.mark.parametrize("ties", WITH_TIES)
+def test_ties_make_neither_clusters_nor_outliers(ties):
+    model = learn("PCM", WITH_TIES[ties], n_clusters="auto", n_clusters_range=(2, 8))
+    assert agreement(model.labels, TRUTH) > 0.99
+    assert model.outliers.mean() <= 0.02
+
+
+@pytest.mark.parametrize(
+    ("points", "truth"),
+    [
+        (WITH_TIES["a switch"], TRUTH),
+        (WITH_TIES["a category"], TRUTH),
+        make_unequal([200] * 3, [1] * 3, 10, 20),
+        make_unequal([1000, 100, 20], [1] * 3, 10, 2),
+    ],
+)
+def test_gustafson_kessel_keeps_round_clusters_whole(points, truth):
+    assert agreement(learn("GustafsonKessel", points).labels, truth) > 0.99
+
+
+def test_uneven_weights_do_not_inflate_the_number_of_clusters():
+    weights = np.random.default_rng(0).lognormal(0, 2, len(POINTS))
+    data = np.column_stack([POINTS, weights])
+    assert learn("PCM", data, n_clusters="auto", weight_name="x_2").n_clusters == 3
+
+
+def test_an_updated_gamma_does_not_vanish():
+    assert learn("PCM", POINTS, update_gamma=True).gamma.min() > 0.1

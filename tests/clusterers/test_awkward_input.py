@@ -131,6 +131,10 @@ def test_a_bad_value_is_named_with_its_variable_and_row(name, value):
         (POINTS, {"transformer": {"parameter": "MinMaxScaler"}}, "mean 'parameters'"),
         (POINTS, {"transformer": {"parameters": "PCA", "x_0": "PCA"}}, "keep one"),
         (POINTS, {"parameters": {"max_iters": 3}}, "max_iters"),
+        ({"a": [1, 2, 3], "w": [1e-200] * 3}, {"weight_name": "w"}, "weights sum to"),
+        ({"a": [1.0, 2, "x", 4]}, {}, "'a' is 'x' in row 2"),
+        ({"a": [1, 2, 3], "b": [1, 2]}, {}, "same number of samples"),
+        (POINTS, {"transformer": {"parameters": "PLS"}}, "use PCA"),
         (pd.DataFrame(POINTS, columns=["a", "a"]), {}, "Several columns"),
     ],
 )

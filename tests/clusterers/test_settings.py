@@ -109,6 +109,13 @@ def test_a_fit_cut_short_says_so_and_resumes_to_the_same_end(name, caplog):
     assert_allclose(model.centroids, whole.centroids, atol=1e-5)
 
 
+def test_a_resumed_fit_keeps_its_samples():
+    model = create_clustering("FCM", POINTS, n_clusters=2)
+    model.learn(range(200))
+    model.learn(resume=True)
+    assert model.learning_samples_indices == list(range(200))
+
+
 def test_only_a_trained_model_resumes():
     with pytest.raises(RuntimeError, match=r"call learn\(\)"):
         create_clustering("FCM", POINTS).learn(resume=True)

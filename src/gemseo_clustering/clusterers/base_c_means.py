@@ -16,7 +16,7 @@ from gemseo_clustering.clusterers.base_c_means_settings import BaseCMeans_Settin
 from gemseo_clustering.clusterers.base_centroid_clusterer import BaseCentroidClusterer
 from gemseo_clustering.clusterers.callbacks import FitState
 from gemseo_clustering.clusterers.progress import Reporter
-from gemseo_clustering.data.columns import Data
+from gemseo_clustering.data.columns import Data, to_positions
 from gemseo_clustering.engine.algorithms import Algorithm
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.distances import create_distance
@@ -55,12 +55,15 @@ class BaseCMeans(BaseCentroidClusterer):
         """Find the clusters; if that fails, the model stays as it was.
 
         Args:
-            samples: The positions of the samples to learn from; by default, all.
+            samples: The positions of the samples to learn from; by default all of
+                them or, to resume, the same as before.
             fit_transformers: Whether to fit the transformers to these samples.
             resume: Whether to go on from the fitted state, with the same transformers.
         """
         model = copy(self)
         model._result = self._once_trained(self._result) if resume else None
+        if resume and to_positions(samples, len(self.learning_set)) is None:
+            samples = () if self._rows is None else self._rows
         self._learn_on_copy(model, samples, fit_transformers and not resume)
 
     def _fit(self, data: Array) -> None:
@@ -85,12 +88,13 @@ class BaseCMeans(BaseCentroidClusterer):
                 "n_clusters, or go back to the default settings.",
                 name,
             )
-        if not result.converged and n_iter == settings.max_iter:
+        if not result.converged:
             LOGGER.warning(
                 "%s did not converge in %d iterations; "
-                "raise max_iter, or call learn(resume=True).",
+                "raise %s, or call learn(resume=True).",
                 name,
                 n_iter,
+                "max_iter" if n_iter == settings.max_iter else "patience",
             )
 
     def _options(self) -> Options:
@@ -132,6 +136,7 @@ class BaseCMeans(BaseCentroidClusterer):
                 read_once(),
                 self.column_names,
                 partial(self._evaluate, partition.labels),
+                self.transform,
             )
 
         return describe

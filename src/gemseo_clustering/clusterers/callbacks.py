@@ -27,6 +27,9 @@ class FitState:
     predict: Callable[[Data], Array]
     """From samples to their labels under the current centroids."""
 
+    transform: Callable[[Data], Array]
+    """From samples to the space that the model clusters in."""
+
 
 class Callback:
     """What is told of a fit; override the events that matter.

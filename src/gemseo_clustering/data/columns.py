@@ -51,11 +51,13 @@ def to_dataset(data: Data) -> Dataset:
         dataset.name = data.name
         return dataset
     if isinstance(data, Mapping):
+        arrays = {name: np.atleast_1d(_to_array(data[name])) for name in data}
+        _check_lengths(arrays)
         data = DataFrame(
             {
                 (Dataset.DEFAULT_GROUP, name, component): column
-                for name, values in data.items()
-                for component, column in enumerate(np.atleast_2d(np.transpose(values)))
+                for name, values in arrays.items()
+                for component, column in enumerate(np.atleast_2d(values.T))
             }
         )
     if not isinstance(data, DataFrame):
@@ -76,6 +78,13 @@ def _to_array(values: Any) -> Array:
     array = np.asarray(values)
     # NumPy turns the numbers of a list into text when one item is text.
     return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
+
+
+def _check_lengths(arrays: Mapping[str, Array]) -> None:
+    counts = {name: len(values) for name, values in arrays.items()}
+    if len(set(counts.values())) > 1:
+        msg = f"The variables must have the same number of samples; got {counts}."
+        raise ValueError(msg)
 
 
 def to_positions(samples: Sequence[int] | Array | None, n_samples: int) -> Array | None:
@@ -222,10 +231,7 @@ class Columns:
             single &= values.ndim == 1
             parts.append(np.atleast_2d(values))
             order += positions
-        if len({len(part) for part in parts}) > 1:
-            counts = dict(zip(self.positions, map(len, parts), strict=True))
-            msg = f"The variables must have the same number of samples; got {counts}."
-            raise ValueError(msg)
+        _check_lengths(dict(zip(self.positions, parts, strict=True)))
         matrix = np.hstack(parts)
         if order != sorted(order):
             matrix = matrix[:, np.argsort(order)]

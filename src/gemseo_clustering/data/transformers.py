@@ -146,6 +146,9 @@ def _output_size(key: str, transformer: BaseTransformer | None, row: Array) -> i
 
 def _fit(transformer: BaseTransformer, matrix: Array, outputs: Array | None) -> None:
     """Fit a transformer, and mend what GEMSEO's own fit leaves wrong."""
+    if transformer.CROSSED and outputs is None:
+        msg = f"{transformer.name} needs inputs and outputs; use PCA here."
+        raise ValueError(msg)
     # GEMSEO's scalers divide by zero in a branch that they then discard.
     with np.errstate(all="ignore"):
         transformer.fit(matrix, *([outputs] if transformer.CROSSED else []))

@@ -36,8 +36,7 @@ def choose_fuzzifier(sample: Sample) -> float:
 def choose_typicality_fuzzifier(sample: Sample) -> float:
     """Return a fuzzifier that sharpens as distances concentrate, with the dimension."""
     # About 1 + 1 / √(2p), rounded to where powers are squares and square roots.
-    n_variables = max(int(sample.varies.sum()), 1)
-    return 1 + 0.5 ** min(int(np.log2(2 * n_variables) / 2 + 0.5), 4)
+    return 1 + 0.5 ** min(int(np.log2(2 * sample.n_variables) / 2 + 0.5), 4)
 
 
 def has_collapsed(partition: Partition, sample: Sample) -> bool:
@@ -49,10 +48,20 @@ def has_collapsed(partition: Partition, sample: Sample) -> bool:
     return bool((np.triu(overlaps, 1) > 0.8 * np.outer(sizes, sizes)).any())
 
 
-def find_outlier_limit(remoteness: Array, weights: Array) -> float:
-    """Return the median remoteness plus 3.5 robust standard deviations."""
-    median, deviation = median_and_deviation(remoteness, weights)
-    return max(median + 3.5 * 1.4826 * deviation, 1.1 * median, 1.0)
+def has_strayed(partition: Partition, start: Partition, sample: Sample) -> bool:
+    """Return whether a quarter of the sample has changed cluster since the start."""
+    changed = partition.labels(sample.points) != start.labels(sample.points)
+    return bool(np.average(changed, weights=sample.weights) > 0.25)
+
+
+def find_outlier_limit(remoteness: Array, sample: Sample, k: float = 1.0) -> float:
+    """Return the median remoteness plus 3.5 robust standard deviations.
+
+    It is no less than for Gaussians, whatever many equal values do to the deviation.
+    """
+    median, deviation = median_and_deviation(remoteness, sample.tempered)
+    gaussian = (1 + 3 / np.sqrt(2 * sample.n_variables)) / np.sqrt(k)
+    return float(max(median + 3.5 * 1.4826 * deviation, gaussian))
 
 
 @dataclass(frozen=True)
@@ -79,23 +88,29 @@ class FuzzyCMeans(Algorithm):
     """Bezdek's fuzzy c-means."""
 
     def fit(self, problem: Problem, starts: list[Seeds], quiet: bool = False) -> Run:
-        def rehearse(seeds: Seeds, fuzzifier: float) -> Partition:
-            return problem.rehearse(self._start(problem, seeds, fuzzifier))
+        sample, first = problem.sample, starts[0]
+        # Clear clusters that the descent gives up were too fuzzy to hold a centroid.
+        is_trusted = first.is_clear and problem.options.initial_centroids is None
 
-        sample = problem.sample
+        def is_too_fuzzy(partition: Partition) -> bool:
+            return has_collapsed(partition, sample) or (
+                is_trusted and has_strayed(partition, start, sample)
+            )
+
         fuzzifier = self.fuzzifier or choose_fuzzifier(sample)
         # The automatic value rules out a total collapse, but not a partial one.
         for n_tries_left in reversed(range(1 if self.fuzzifier else 5)):
-            start = rehearse(starts[0], fuzzifier)
-            if not (n_tries_left and has_collapsed(start, sample)):
-                first = problem.run(start, quiet)
-                if not (n_tries_left and has_collapsed(first.partition, sample)):
+            start = self._start(problem, first, fuzzifier)
+            rough = problem.rehearse(start)
+            if not (n_tries_left and rough is not start and is_too_fuzzy(rough)):
+                runs = [problem.run(rough, quiet)]
+                if not (n_tries_left and is_too_fuzzy(runs[0].partition)):
                     break
             fuzzifier = (1 + fuzzifier) / 2
-        others = [
-            problem.run(rehearse(seeds, fuzzifier), quiet) for seeds in starts[1:]
-        ]
-        return min([first, *others], key=lambda run: run.objective)
+        for seeds in starts[1:]:
+            start = self._start(problem, seeds, fuzzifier)
+            runs.append(problem.run(problem.rehearse(start), quiet))
+        return min(runs, key=lambda run: run.objective)
 
     def _start(self, problem: Problem, seeds: Seeds, fuzzifier: float) -> Partition:
         rule = rules.Fuzzy(fuzzifier)
@@ -122,7 +137,7 @@ class NoiseCMeans(FuzzyCMeans):
         sample = problem.sample
         squared = sample.squared_distances(problem.options.distance, seeds.centroids)
         remoteness = (np.sqrt(squared) / np.sqrt(seeds.widths)[:, None]).min(axis=0)
-        limit = find_outlier_limit(remoteness, sample.weights)
+        limit = find_outlier_limit(remoteness, sample)
         return limit * float(np.sqrt(seeds.widths.max()))
 
     def _start(self, problem: Problem, seeds: Seeds, fuzzifier: float) -> Partition:
@@ -178,11 +193,13 @@ class PossibilisticCMeans(Algorithm):
         return problem.run(problem.rehearse(start))
 
     def finish(self, partition: Partition, sample: Sample) -> Partition:
-        limit = find_outlier_limit(partition.remoteness(sample.points), sample.weights)
+        limit = find_outlier_limit(partition.remoteness(sample.points), sample, self.k)
         return replace(partition, outlier_limit=limit)
 
     def _rule(self, sample: Sample, gamma: Array) -> rules.Rule:
-        fuzzifier = self.fuzzifier or choose_typicality_fuzzifier(sample)
+        # Under a smaller fuzzifier, an updated gamma shrinks to nothing.
+        automatic = 2.0 if self.update_gamma else choose_typicality_fuzzifier(sample)
+        fuzzifier = self.fuzzifier or automatic
         return rules.Possibilistic(fuzzifier, gamma, self.k, self.update_gamma)
 
 

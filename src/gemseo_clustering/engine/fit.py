@@ -22,6 +22,9 @@ from gemseo_clustering.engine.threads import serial_blas
 MAX_CLUSTERS = 1000
 """The limit on the number of clusters, as seeding takes memory in its square."""
 
+_LIMITS = {"float32": 1e12, "float64": 1e101}
+"""The magnitudes whose cube each precision can hold."""
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -76,6 +79,8 @@ class Setup:
         sample = Sample.draw(self.shard, self.team, size, most, rng)
         sample = replace(sample, is_centered=options.distance.SHIFT_INVARIANT)
         _check_sample(sample, self.counts[0], options.dtype)
+        if weights is not None:
+            _check_weights(self.team.add(weights.sum(keepdims=True))[0], options.dtype)
         self.seeder = Seeder(sample, options.distance, rng)
 
     def seed(self, algorithm: Algorithm, n_clusters: int) -> Seeds:
@@ -208,11 +213,21 @@ def _check_sample(sample: Sample, n_clusters: int, dtype: str) -> None:
             f"{n_clusters} clusters; lower n_clusters or add samples."
         )
         raise ValueError(msg)
-    limit = 1e12 if dtype == "float32" else 1e101
+    limit = _LIMITS[dtype]
     reach = np.abs(sample.points - sample.origin).max()
     if len(sample.points) > 1 and not (1 / limit < sample.spread and reach < limit):
         msg = (
             f"The spread of the data must be between {1 / limit:g} and {limit:g} "
             f"to be squared in {dtype}; scale the variables with a transformer."
+        )
+        raise ValueError(msg)
+
+
+def _check_weights(total: float, dtype: str) -> None:
+    limit = _LIMITS[dtype]
+    if not 1 / limit < total < limit:
+        msg = (
+            f"The weights sum to {total:g}, beyond what {dtype} can work with; "
+            "divide them by their mean."
         )
         raise ValueError(msg)

@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.distances import Euclidean, ExactEuclidean
+from gemseo_clustering.engine.sample import Sample
 from gemseo_clustering.engine.seeding import (
     LEAST_WIDTH,
     Layout,
@@ -57,6 +58,34 @@ def posteriors(log_densities: Array, weights: Array) -> tuple[Array, float]:
     return densities * (weights / totals), float(likelihood)
 
 
+class Box(NamedTuple):
+    """Where the background is uniform. Beyond, it falls as 1/x in each variable."""
+
+    centers: Array
+    sides: Array
+
+    @classmethod
+    def around(cls, seeder: Seeder, layout: Layout) -> Self:
+        """Return the box of the points that are not far from every centroid."""
+        points = seeder.sample.lifted[:-2]
+        near = layout.nearest <= seeder.cap(layout.nearest, loose_cap)
+        inside = points if near.all() else points[:, near]
+        low, high = inside.min(axis=1), inside.max(axis=1)
+        return cls((low + high) / 2, high - low + seeder.sample.steps)
+
+    def dilution(self, sample: Sample, variables: Array) -> Array:
+        """Return by how many nats the background is thinner at each point."""
+        offsets = np.abs(sample.lifted[:-2][variables] - self.centers[variables, None])
+        # The margin keeps rounding from putting the edge outside.
+        edges = 0.5001 * self.sides[variables, None]
+        outside = (offsets > edges).any(axis=0)
+        dilution = np.zeros(len(outside))
+        logs = np.log(np.maximum(offsets[:, outside], edges)) - np.log(edges)
+        # The last term is the integral of the tails, out to the furthest point.
+        dilution[outside] = logs.sum(axis=0) + np.log1p(logs.max(1, initial=0)).sum()
+        return dilution
+
+
 @dataclass(frozen=True)
 class MixtureFitter:
     """Expectation-maximization on a sample."""
@@ -64,24 +93,26 @@ class MixtureFitter:
     seeder: Seeder
 
     sides: Array
-    """The sides of the background's box."""
+    """The sides of the background's box, for the variables that count."""
+
+    dilution: Array
+    """As :meth:`Box.dilution` gives it."""
 
     @classmethod
     def around(cls, seeder: Seeder, layout: Layout) -> Self | None:
         """Return the fitter for a layout's box, if the distance and the data allow."""
-        near = layout.nearest <= seeder.cap(layout.nearest, loose_cap)
-        sides = np.ptp(seeder.sample.lifted[:-2, near], axis=1)
+        box = Box.around(seeder, layout)
         # A variable much thinner than the clusters is as good as constant.
-        sides = sides[sides**2 > seeder.cap(layout.nearest, tight_cap) / 400]
-        if sides.size and isinstance(seeder.distance, Euclidean | ExactEuclidean):
-            return cls(seeder, sides)
+        kept = box.sides**2 > seeder.cap(layout.nearest, tight_cap) / 400
+        if kept.any() and isinstance(seeder.distance, Euclidean | ExactEuclidean):
+            return cls(seeder, box.sides[kept], box.dilution(seeder.sample, kept))
         return None
 
     def start_from(self, layout: Layout) -> tuple[Array, Array, Array]:
         """Return the centroids, the widths and the masses to start a fit with."""
         limit = 2 * self.seeder.cap(layout.nearest, tight_cap)
         widths, masses = self.seeder.measure(layout, limit)
-        total = self.seeder.sample.weights.sum()
+        total = self.seeder.sample.tempered.sum()
         noise = max(total - masses.sum(), LEAST_NOISE * total)
         return layout.centroids, widths, np.append(masses, noise)
 
@@ -91,36 +122,43 @@ class MixtureFitter:
         """Improve the widths and the masses and, if asked, the centroids."""
         sample, distance = self.seeder.sample, self.seeder.distance
         squared = sample.squared_distances(distance, centroids)
-        log_densities = np.empty((len(masses), len(sample.weights)))
-        # A fraction of a typical point keeps each Gaussian from shrinking to nothing.
-        prior = sample.weights.min() / 10
-        typical = np.median(widths)
+        log_densities = np.empty((len(masses), len(sample.tempered)))
+        prior = sample.tempered.min() / 10
+        typical = widths
         for _ in range(n_steps):
             log_shares = np.log((masses + prior) / (masses + prior).sum())
             with np.errstate(over="ignore"):
                 slopes = -0.5 * self.sides.size / widths[:, None]
                 np.multiply(squared, slopes, out=log_densities[:-1])
             log_densities[:-1] += (log_shares[:-1] + self._log_peaks(widths))[:, None]
-            log_densities[-1] = log_shares[-1]
-            shares, gain = posteriors(log_densities, sample.weights)
+            log_densities[-1] = log_shares[-1] - self.dilution
+            shares, gain = posteriors(log_densities, sample.tempered)
             masses = shares.sum(axis=1)
             if move:
                 totals = shares[:-1] @ sample.lifted[:-2].T + prior * centroids
                 centroids = totals / (masses[:-1, None] + prior)
                 squared = sample.squared_distances(distance, centroids)
             inertia = np.einsum("ij,ij->i", shares[:-1], squared)
-            widths = (inertia + prior * typical) / (masses[:-1] + prior) + LEAST_WIDTH
+            widths = self.seeder.to_widths(inertia, masses[:-1], typical)
+        gain += float(np.average(self.dilution, weights=sample.tempered))
         return Mixture(centroids, widths, masses, shares, gain)
 
     def rescue(self, mixture: Mixture) -> Mixture:
-        """Move spare Gaussians to small clusters that the background has swallowed."""
+        """Move spare Gaussians to clusters that the background has swallowed."""
         n_points = mixture.shares.shape[1]
         # What fitting one Gaussian to pure noise may gain.
         chance = (self.sides.size + 2) * np.log(n_points) / (2 * n_points)
         current = self.fit(*mixture[:3], 4, move=True)
-        for _ in mixture.centroids:
-            trial = self.fit(*self._relocate(current), 4, move=True)
-            if trial.gain < current.gain + chance:
+        for _ in mixture.centroids[1:]:
+            freed, loss, start = self._relocate(current)
+            # However unlikely a few far points are, they are not worth a real cluster.
+            if loss > 10 * current.masses[-1]:
+                break
+            trial = self.fit(*start, 4, move=True)
+            gaps = cdist(trial.centroids[[freed]], np.delete(trial.centroids, freed, 0))
+            is_apart = gaps.min() ** 2 > 2 * trial.widths[freed]
+            is_group = trial.masses[freed] > 3 * np.median(self.seeder.sample.tempered)
+            if not (trial.gain > current.gain + chance and is_apart and is_group):
                 break
             mixture = current = trial
         return mixture._replace(gain=current.gain)
@@ -134,8 +172,14 @@ class MixtureFitter:
         """Return the log-likelihood of Gaussians on their own points."""
         return masses * (np.log(masses) + self._log_peaks(widths) - self.sides.size / 2)
 
-    def _relocate(self, mixture: Mixture) -> tuple[Array, Array, Array]:
-        """Free a Gaussian, and put it on the densest spot of the background."""
+    def _relocate(
+        self, mixture: Mixture
+    ) -> tuple[int, float, tuple[Array, Array, Array]]:
+        """Move the least useful Gaussian to the densest spot of the background.
+
+        Returns:
+            Which it is, the log-likelihood lost where it was, and the new start.
+        """
         centroids, widths = mixture.centroids.copy(), mixture.widths.copy()
         masses, noise = mixture.masses[:-1].copy(), mixture.masses[-1]
         # The loss if two Gaussians merge or, on the diagonal, if one becomes noise.
@@ -146,6 +190,7 @@ class MixtureFitter:
         alone = self._fit_of(widths, masses)
         losses = alone[:, None] + alone - self._fit_of(merged, pairs)
         as_noise = (noise + masses) * np.log(noise + masses) - noise * np.log(noise)
+        as_noise -= mixture.shares[:-1] @ self.dilution
         np.fill_diagonal(losses, alone - as_noise)
         kept, freed = np.unravel_index(losses.argmin(), losses.shape)
         centroids[kept] += shares[freed, kept] * (centroids[freed] - centroids[kept])
@@ -153,17 +198,23 @@ class MixtureFitter:
         if kept == freed:
             noise += mixture.masses[freed]
 
-        centroids[freed], width, masses[freed] = self._densest(mixture.shares[-1])
+        centroids[freed], width, masses[freed] = self._densest(mixture)
         widths[freed] = max(width, 1e-6 * widths.min())
-        return centroids, widths, np.append(masses, noise)
+        return int(freed), losses.min(), (centroids, widths, np.append(masses, noise))
 
-    def _densest(self, background: Array) -> tuple[Array, float, float]:
-        """Return the center, width and mass of the tightest knot in the background."""
+    def _densest(self, mixture: Mixture) -> tuple[Array, float, float]:
+        """Return the center, width and mass of the background's least likely knot."""
         sample = self.seeder.sample
-        shares = background / sample.weights
+        shares = mixture.shares[-1] / sample.tempered
         noisy = np.flatnonzero(shares >= min(0.5, shares.max()))
-        candidates = self.seeder.points(noisy[:: -(-len(noisy) // 160)])
+        chosen = noisy[:: -(-len(noisy) // 160)]
+        candidates = self.seeder.points(chosen)
         squared = self.seeder.distance.squared(np, sample.lifted[:, noisy], candidates)
         size = min(12, len(noisy))
-        widths = np.partition(squared, size - 1)[:, :size].mean(axis=1)
-        return candidates[widths.argmin()], widths.min(), size * sample.weights.mean()
+        widths = np.partition(squared, size - 1)[:, :size].mean(axis=1) + LEAST_WIDTH
+        surprises = self._log_peaks(widths) + self.dilution[chosen]
+        # The tail of a cluster is dense too.
+        gaps = cdist(candidates, mixture.centroids, "sqeuclidean")
+        surprises[(gaps < 9 * mixture.widths).any(axis=1)] = -np.inf
+        best = surprises.argmax()
+        return candidates[best], widths[best], size * sample.tempered.mean()

@@ -39,6 +39,9 @@ class Sample:
     is_whole: bool = True
     """Whether the points are all of the data."""
 
+    n_rows: float = np.inf
+    """How many rows of equal weight would tell as much as those that were drawn."""
+
     is_centered: bool = True
     """Whether :attr:`origin` is the median, rather than zero."""
 
@@ -68,7 +71,8 @@ class Sample:
             raise ValueError(msg)
         if counts.sum() <= size:
             rows = _pool(points, shard.weights_of(slice(0, len(points))), team)
-            return cls(*_merge_repeats(*rows))
+            n_rows = float(1 / ((rows[1] / rows[1].sum()) ** 2).sum())
+            return cls(*_merge_repeats(*rows), n_rows=n_rows)
         # One draw in each of equal strata of the cumulative weight.
         targets = (np.arange(size) + rng.random(size)) * (masses.sum() / size)
         targets -= masses[: team.rank].sum()
@@ -85,7 +89,7 @@ class Sample:
             drawn = _merge_repeats(
                 np.vstack([drawn[0], rare[0]]), np.hstack([drawn[1], rare[1]])
             )
-        return cls(*drawn, is_whole=False)
+        return cls(*drawn, is_whole=False, n_rows=size)
 
     @cached_property
     def median(self) -> Array:
@@ -109,13 +113,18 @@ class Sample:
         apart = radii > 0
         if not apart.any():
             return 1.0
-        return float(quantile(radii[apart], self.weights[apart], 0.5))
+        return float(quantile(radii[apart], self.tempered[apart], 0.5))
 
     @cached_property
     def varies(self) -> Array:
         """Whether each variable varies by more than rounding errors."""
         rounding = 4 * np.spacing(np.abs(self.median)) + 1e-120
         return np.ptp(self.lifted[:-2], axis=1) > rounding
+
+    @property
+    def n_variables(self) -> int:
+        """The number of variables that vary, or 1."""
+        return max(int(self.varies.sum()), 1)
 
     @cached_property
     def scales(self) -> Array:
@@ -127,6 +136,37 @@ class Sample:
         )
         rounding = 4 * np.spacing(np.abs(self.median)) + 1e-40 * largest
         return np.where(scales > rounding, scales, largest) * self.varies
+
+    @cached_property
+    def tempered(self) -> Array:
+        """The weights to measure spreads with: a heap of repeats would make them 0."""
+        weights = np.maximum(self.weights / self.weights.max(), 1e-12)
+        for _ in range(3):
+            weights = np.minimum(weights, max(0.01, 3 / len(weights)) * weights.sum())
+        return weights
+
+    @cached_property
+    def steps(self) -> Array:
+        """The gap between the levels of each discrete variable, else 0."""
+        steps = np.zeros(self.points.shape[1])
+        most = min(16, self.n_rows / 4)
+        firsts = np.sort(self.points[:32], axis=0)
+        for k in np.flatnonzero((firsts[1:] > firsts[:-1]).sum(axis=0) < most):
+            levels = np.unique(self.points[:, k])
+            if 1 < len(levels) <= most:
+                steps[k] = np.diff(levels).min()
+        return steps
+
+    @cached_property
+    def resolution(self) -> float:
+        """The squared distance that rounding hides, if every variable is discrete."""
+        steps = self.steps[self.varies]
+        return len(steps) * float(steps.min()) ** 2 / (2 * np.pi) if len(steps) else 0
+
+    @property
+    def effective_size(self) -> float:
+        """The number of independent points; only discrete data repeats by chance."""
+        return self.n_rows if self.resolution else min(self.n_rows, len(self.points))
 
     def squared_distances(self, distance: Distance, centered: Array) -> Array:
         """Return the squared distances from centered centroids to the points."""

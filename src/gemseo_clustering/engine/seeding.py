@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.engine.distances import Distance
+from gemseo_clustering.engine.distances import Distance, Euclidean, ExactEuclidean
 from gemseo_clustering.engine.sample import Sample, median_and_deviation, quantile
 
 Cap = Callable[[Array, Array], float]
@@ -65,7 +65,7 @@ class Seeder:
 
     def cap(self, nearest: Array, cap: Cap) -> float:
         """Return the value of a cap, which points on a centroid do not lower."""
-        weights = self.sample.weights
+        weights = self.sample.tempered
         apart = nearest > 1e-26 * self.sample.lifted[-1]
         if apart.all():
             return cap(nearest, weights)
@@ -73,15 +73,19 @@ class Seeder:
 
     def measure(self, layout: Layout, limit: float) -> tuple[Array, Array]:
         """Return each cluster's mean squared distance and mass, within a limit."""
-        inside = layout.nearest <= limit
-        masses = layout.owners @ inside
-        inertia = layout.owners @ (layout.nearest * inside)
-        # A cluster of one point, or none, takes its width from the others.
-        typical = (
-            inertia.sum() / masses.sum() if inertia.any() else self.sample.spread**2
-        )
-        prior = self.sample.weights.min() / 10
-        return (inertia + prior * typical) / (masses + prior) + LEAST_WIDTH, masses
+        sample = self.sample
+        inside = (layout.nearest <= limit) * sample.tempered
+        owners = layout.squared_distances == layout.nearest
+        masses, inertia = owners @ inside, owners @ (layout.nearest * inside)
+        typical = inertia.sum() / masses.sum() if inertia.any() else sample.spread**2
+        return self.to_widths(inertia, masses, typical), masses
+
+    def to_widths(self, inertia: Array, masses: Array, typical: Array | float) -> Array:
+        """Return mean squared distances that a lone point or a grid cannot make 0."""
+        prior = self.sample.tempered.min() / 10
+        widths = (inertia + prior * typical) / (masses + prior)
+        is_euclidean = isinstance(self.distance, Euclidean | ExactEuclidean)
+        return np.maximum(widths, is_euclidean * self.sample.resolution + LEAST_WIDTH)
 
     def pick_at_random(self, n_clusters: int) -> Array:
         """Return distinct points of the sample."""

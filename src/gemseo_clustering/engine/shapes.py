@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Sums
+from gemseo_clustering.engine.counting import Scorer
 from gemseo_clustering.engine.distances import Euclidean, Mahalanobis
 from gemseo_clustering.engine.rules import Fuzzy
 from gemseo_clustering.engine.sample import Sample
@@ -17,7 +18,8 @@ from gemseo_clustering.engine.starts import Seeds, seed_at, seed_robustly
 def seed_shapes(seeder: Seeder, n_clusters: int) -> Seeds:
     """Return the best of seeds found in the data as it is, scaled, and made round."""
     sample = seeder.sample
-    layouts = [seeder.lay_out(seed_robustly(seeder, n_clusters).centroids)]
+    plain = seed_robustly(seeder, n_clusters)
+    layouts = [seeder.lay_out(plain.centroids)]
     varying = sample.varies
     view = _view(seeder, sample.lifted[:-2][varying].T / sample.scales[varying])
     n_cells = min(4 * n_clusters, len(sample.points) // (2 * varying.sum() + 2))
@@ -27,7 +29,11 @@ def seed_shapes(seeder: Seeder, n_clusters: int) -> Seeds:
         for count in (1, n_cells, n_cells, n_cells):
             view = _make_round(view, _cluster(view, max(count, 1), roughly=True))
         layouts.append(_cluster(view, n_clusters))
-    return Seeds.best([_fit_shapes(seeder, layout) for layout in layouts])
+    # The objective would prefer flat slices of a discrete variable, or of few points.
+    scorer = Scorer(seeder, plain.centroids, blur=0.16, n_steps=2)
+    starts = [_fit_shapes(seeder, layout) for layout in layouts]
+    score, best = min((scorer.score(seeds), i) for i, seeds in enumerate(starts))
+    return starts[best]._replace(rank=(-score, 0), is_clear=plain.is_clear)
 
 
 def _view(seeder: Seeder, points: Array) -> Seeder:
@@ -69,7 +75,7 @@ def _fit_shapes(seeder: Seeder, layout: Layout) -> Seeds:
         )
         squared = sample.squared_distances(distance, centroids)
         near = squared.min(axis=0) <= seeder.cap(squared.min(axis=0), loose_cap)
-        weights = Fuzzy(1.5).weigh(np, squared)[0] * (sample.weights * near)
+        weights = Fuzzy(1.125).weigh(np, squared)[0] * (sample.weights * near)
     shaped = replace(seeder, distance=distance)
     return seed_at(shaped, shaped.lay_out(centroids))._replace(distance=distance)
 

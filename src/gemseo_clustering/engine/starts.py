@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,9 @@ class Seeds(NamedTuple):
 
     rank: tuple[float, float]
     """The likelihood if there are clusters, then minus the error: larger is better."""
+
+    is_clear: bool = False
+    """Whether a search has found clusters, with no noise around them."""
 
     distance: Distance | None = None
     """The distance, if the seeding has learnt one."""
@@ -57,10 +61,16 @@ def seed_robustly(seeder: Seeder, n_clusters: int) -> Seeds:
     loose = seeder.search(start, loose_cap)
     fitter = MixtureFitter.around(seeder, loose)
     mixture = _explain(fitter, loose)
-    if fitter is None or mixture is None or mixture.noise < LEAST_NOISE:
+    if fitter is None or mixture is None:
         return _to_seeds(seeder, loose, mixture)
-    rivals = mixture, _explain(fitter, seeder.search(loose, tight_cap))
-    mixture = max(map(fitter.rescue, filter(None, rivals)), key=lambda one: one.gain)
+    if mixture.noise > LEAST_NOISE:
+        rivals = mixture, _explain(fitter, seeder.search(loose, tight_cap))
+        mixture = max(map(fitter.rescue, filter(None, rivals)), key=attrgetter("gain"))
+    elif np.count_nonzero(fitter.dilution) > 3:
+        # A few far points may be a cluster that is wider than the others.
+        mixture = fitter.rescue(mixture)
+    else:
+        return _to_seeds(seeder, loose, mixture)._replace(is_clear=True)
     return _to_seeds(seeder, seeder.lay_out(mixture.centroids), mixture)
 
 

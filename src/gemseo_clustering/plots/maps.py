@@ -70,7 +70,10 @@ def plot_map(
     data = view.learning_data
     _, inliers = find_outliers(view)
     window = Window.around(data, view.centroids, inliers)
-    x, y = np.meshgrid(*np.linspace(window.lower, window.upper, _N_NODES).T)
+    # A transformer such as BoxCox is not defined in a margin below zero.
+    is_positive = (data.min(axis=0) > 0) & bool(model.transformer)
+    lower = np.where(is_positive & (window.lower <= 0), data.min(axis=0), window.lower)
+    x, y = np.meshgrid(*np.linspace(lower, window.upper, _N_NODES).T)
     degrees = predict_degrees(view, np.c_[x.ravel(), y.ravel()], degree_name)
     if cluster is None:
         heights, name = degrees.max(axis=1), f"Highest {degree_name}"
