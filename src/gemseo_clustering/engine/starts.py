@@ -70,7 +70,8 @@ def seed_robustly(seeder: Seeder, n_clusters: int) -> Seeds:
         # A few far points may be a cluster that is wider than the others.
         mixture = fitter.rescue(mixture)
     else:
-        return _to_seeds(seeder, loose, mixture)._replace(is_clear=True)
+        is_clear = not fitter.dilution.any()
+        return _to_seeds(seeder, loose, mixture)._replace(is_clear=is_clear)
     return _to_seeds(seeder, seeder.lay_out(mixture.centroids), mixture)
 
 

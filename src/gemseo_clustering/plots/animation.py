@@ -81,7 +81,9 @@ class FitAnimation(Callback):
     def on_start(self, state: FitState) -> None:
         rows = marks.sample_rows(len(state.data), _MAX_SAMPLES)
         self._data = state.data[rows]
-        self._plane = choose_plane(self._data, state.column_names, self._variables, state.transform)
+        self._plane = choose_plane(
+            self._data, state.column_names, self._variables, state.transform
+        )
         self._steps: list[_Step] = []
         self._record(state, "Start", is_sequel=False)
 
