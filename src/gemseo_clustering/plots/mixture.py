@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.colors import to_rgba_array
 
-from gemseo_clustering.data.columns import LARGEST, suggest
+from gemseo_clustering.data.columns import LARGEST
 from gemseo_clustering.plots import marks, style
 from gemseo_clustering.plots.plane import choose_plane
 from gemseo_clustering.plots.window import Window
+from gemseo_clustering.spelling import suggest
 
 if TYPE_CHECKING:
     from collections.abc import Sequence

@@ -13,7 +13,7 @@ from gemseo.mlearning.regression.algos.factory import RegressorFactory
 from gemseo.utils.seeder import SEED
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from gemseo_clustering.data.columns import suggest
+from gemseo_clustering.spelling import suggest
 
 
 class FuzzyMOERegressor_Settings(BaseRegressorSettings):
