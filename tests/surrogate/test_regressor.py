@@ -3,12 +3,14 @@ import pickle
 
 import numpy as np
 import pytest
+from gemseo import create_discipline, create_scenario
 from gemseo.algos.parameter_space import ParameterSpace
 from gemseo.datasets.io_dataset import IODataset
 from gemseo.mlearning import get_regression_options
 from gemseo.mlearning.regression.algos.factory import RegressorFactory
 from gemseo.mlearning.regression.quality.mse_measure import MSEMeasure
 from gemseo.mlearning.resampling.cross_validation import CrossValidation
+from gemseo.problems.mdo.sellar.sellar_design_space import SellarDesignSpace
 
 from gemseo_clustering.surrogate.fuzzy_moe import FuzzyMOERegressor
 from gemseo_clustering.surrogate.fuzzy_moe_settings import FuzzyMOERegressor_Settings
@@ -255,3 +257,19 @@ def test_wrong_calls_are_explained(model):
         model.predict_local_model(X, 2)
     with pytest.raises(ValueError, match="2 column"):
         model.predict(np.ones(3))
+
+
+def test_the_error_on_the_dataset_of_a_scenario_gives_a_call_that_works():
+    scenario = create_scenario(
+        create_discipline("Sellar2"),
+        "y_2",
+        SellarDesignSpace(),
+        scenario_type="DOE",
+        formulation_name="DisciplinaryOpt",
+    )
+    scenario.execute(algo_name="LHS", n_samples=30)
+    with pytest.raises(ValueError, match=r"to_dataset\(opt_naming=False\)"):
+        create(scenario.to_dataset())
+    model = create(scenario.to_dataset(opt_naming=False), n_clusters=1)
+    model.learn()
+    assert model.output_names == ["y_2"]

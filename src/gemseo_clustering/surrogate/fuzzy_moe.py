@@ -15,7 +15,6 @@ from gemseo_clustering.data.columns import (
     LARGEST,
     Columns,
     Data,
-    suggest,
     to_dataset,
     to_positions,
 )
@@ -23,6 +22,7 @@ from gemseo_clustering.data.jacobians import differentiate
 from gemseo_clustering.data.transformers import Transformation, check_keys
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.threads import serial_blas
+from gemseo_clustering.spelling import suggest
 from gemseo_clustering.surrogate.delegates import Layout
 from gemseo_clustering.surrogate.fuzzy_moe_settings import FuzzyMOERegressor_Settings
 from gemseo_clustering.surrogate.mixture import Mixture
@@ -246,7 +246,10 @@ class FuzzyMOERegressor(BaseRegressor):
 def _select(data: IODataset, group: str, names: Sequence[str]) -> Columns:
     """Return the columns of some variables of a group, by default all of them."""
     if group not in data.group_names:
-        msg = f"The dataset has no group {group!r}; use an IODataset."
+        msg = (
+            f"The dataset has no group {group!r}; use an IODataset, "
+            "such as scenario.to_dataset(opt_naming=False)."
+        )
         raise ValueError(msg)
     valid = data.get_variable_names(group)
     for name in names:
