@@ -194,3 +194,9 @@ def test_an_objective_that_cannot_be_used_says_why(beam, write, statement, messa
     del beam["samples"], beam["surrogates"]
     with pytest.raises(StudyError, match=message):
         run_study(beam)
+
+
+def test_an_optimum_where_the_true_disciplines_give_nan_is_not_feasible(beam, write):
+    write("beam.py", BEAM.replace("(t * h)", "(t * h) if h > 1.2 else float('nan')"))
+    scenario = run_study(beam).summary["scenario"]
+    assert scenario["true"] == {"error": "stress is not finite"}

@@ -31,9 +31,12 @@ def verify(
         _, outputs, error, _ = simulator.simulate(tuple(problem.optimum.design.real))
     if error:
         return {"error": error}
+    constraints = section.constraints
+    for name in (section.objective_name, *(c.output_name for c in constraints)):
+        if not np.isfinite(outputs[name]).all():
+            return {"error": f"{name} is not finite"}
 
     (true,) = outputs[section.objective_name]
-    constraints = section.constraints
     violations = [_measure_violation(c, outputs[c.output_name]) for c in constraints]
     limits = {"eq": problem.tolerances.equality, "ineq": problem.tolerances.inequality}
     return {
