@@ -1,5 +1,6 @@
 import json
 import re
+from importlib.util import find_spec
 
 import pytest
 
@@ -197,3 +198,18 @@ def test_the_settings_of_a_discipline_are_those_of_its_constructor(settings, mes
     discipline = {"name": "Sellar1", "settings": settings}
     with pytest.raises(StudyError, match=message):
         load_study({"disciplines": [discipline], "samples": {"doe": "LHS"}})
+
+
+@pytest.mark.parametrize(
+    ("discipline", "doe", "package"),
+    [("Analytic", "LHS", "sympy"), ("Sellar1", "OT_Latin", "openturns")],
+)
+def test_an_unknown_name_tells_of_missing_packages(discipline, doe, package):
+    study = {
+        "disciplines": [discipline],
+        "design_space": "SellarDesignSpace",
+        "samples": {"doe": doe},
+    }
+    with pytest.raises(StudyError, match="Unknown") as error:
+        load_study(study)
+    assert (package in str(error.value)) == (find_spec(package) is None)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,7 @@ from gemseo.mlearning.clustering.algos.factory import ClustererFactory
 from gemseo.mlearning.regression.algos.factory import RegressorFactory
 from gemseo.mlearning.transformers.base_transformer import TransformerFactory
 
+from gemseo_clustering.spelling import enumerate_names
 from gemseo_clustering.study.errors import StudyError, blame, check_name, validate
 from gemseo_clustering.study.sections import Choice
 
@@ -68,7 +70,7 @@ def check_choice(kind: str, choice: Choice) -> dict[str, Any]:
     Returns:
         The settings as GEMSEO takes them, with a seed where the algorithm has one.
     """
-    check_name(choice.name, list_settings(kind), kind, "name")
+    check_installed(choice.name, FACTORIES[kind](), kind, "name")
     model = list_settings(kind)[choice.name]
     with blame("settings"):
         settings = _check_settings(model, choice.settings)
@@ -76,6 +78,23 @@ def check_choice(kind: str, choice: Choice) -> dict[str, Any]:
         default = model.model_fields[name].default
         settings.setdefault(name, _SEED if default is None else default)
     return settings
+
+
+def check_installed(name: Any, factory: Any, kind: str, key: str) -> None:
+    """Check a name in a factory, and say which packages would bring more names."""
+    is_library = hasattr(factory, "algorithms")
+    try:
+        check_name(
+            name, factory.algorithms if is_library else factory.class_names, kind
+        )
+    except StudyError as error:
+        text = str(error)
+        failures = (factory._factory if is_library else factory).failed_imports
+        missing = re.findall(r"No module named '(\w+)", " ".join(failures.values()))
+        if missing:
+            packages = enumerate_names(sorted(set(missing)))
+            text += f" Others need a package that is not installed: {packages}."
+        raise StudyError(text, key) from None
 
 
 def check_transformer_keys(settings: dict[str, Any], names: Collection[str]) -> None:
@@ -97,7 +116,7 @@ def _check_settings(model: type[BaseModel], settings: dict[str, Any]) -> dict[st
     for kind, name_key, settings_key in _NESTED:
         field = model.model_fields.get(name_key)
         if field and (name := settings.get(name_key, field.default)):
-            check_name(name, list_settings(kind), kind, name_key)
+            check_installed(name, FACTORIES[kind](), kind, name_key)
             if isinstance(nested := settings.get(settings_key), dict):
                 with blame(settings_key):
                     nested_model = list_settings(kind)[name]

@@ -17,6 +17,7 @@ from gemseo.disciplines.auto_py import AutoPyDiscipline
 from gemseo.disciplines.factory import DisciplineFactory
 from pydantic import create_model
 
+from gemseo_clustering.study.catalogs import check_installed
 from gemseo_clustering.study.errors import (
     StudyError,
     blame,
@@ -152,7 +153,7 @@ def _find_definition(section: DisciplineSection) -> Any:
     """Return the class or the function that a section names."""
     if section.file is None:
         factory = DisciplineFactory()
-        check_name(section.name, factory.class_names, "discipline", "name")
+        check_installed(section.name, factory, "discipline", "name")
         return factory.get_class(section.name)
 
     with blame("file"):
