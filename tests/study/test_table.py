@@ -178,3 +178,18 @@ def test_columns_are_chosen_by_variable_or_by_component(read):
     assert values(read(content, columns=["f", "x[1]"])) == {"f": [3, 6], "x[1]": [2, 5]}
     with pytest.raises(StudyError, match="Did you mean 'f'"):
         read(content, columns=["F"])
+
+
+def test_the_header_of_numpy_savetxt_names_the_right_columns(read, tmp_path):
+    path = tmp_path / "saved.txt"
+    rows = np.transpose(list(EXPECTED.values()))
+    np.savetxt(path, rows, header="durée y", encoding="utf-8")
+    assert values(read(path.read_bytes())) == EXPECTED
+
+
+def test_a_name_with_a_space_may_not_shift_the_others(read):
+    rows = "\n1.5 -20\n2.25 4\n"
+    with pytest.raises(StudyError, match=r"3 words for 2 columns.*quotes"):
+        read("wing span mass" + rows)
+    expected = {"wing span": [1.5, 2.25], "mass": [-20, 4]}
+    assert values(read('"wing span" mass' + rows)) == expected

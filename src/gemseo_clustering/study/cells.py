@@ -104,6 +104,8 @@ def read_cells(table: TableSection) -> Cells:
     if not len(grid):
         raise StudyError("The table is empty.")
 
+    if separator == " " and table.header is not False and len(grid) > 1:
+        grid = _align_spaced_header(grid, lines[0])
     names, groups, height = _read_header(grid, lines, table.header)
     if height == len(grid):
         raise StudyError("The table has a header but no rows.")
@@ -136,6 +138,24 @@ def _find_layout(table: TableSection) -> tuple[str, int]:
     if width > MAX_COLUMNS:
         raise StudyError(f"A table has at most {MAX_COLUMNS:,} columns.")
     return separator, width
+
+
+def _align_spaced_header(grid: np.ndarray, line: int) -> np.ndarray:
+    """Drop a comment mark before the names, and refuse any other extra word.
+
+    Between spaces no cell is empty, so an extra word shifts the names after it.
+    """
+    width = (grid[1:] != "").any(axis=0).sum()
+    words = grid[0][grid[0] != ""]
+    if len(words) <= width:
+        return grid
+    if len(words) == width + 1 and words[0] in {"#", "%"}:
+        return np.vstack([words[1:], grid[1:, :width]])
+    raise StudyError(
+        f"Line {line} has {len(words)} words for {width} columns. Put the names that "
+        "hold spaces in double quotes, or if that line is above the header, use "
+        f"{name_option('skip_rows', line)}."
+    )
 
 
 def _read_header(
