@@ -99,6 +99,7 @@ def test_the_number_of_bands_is_found():
 @pytest.mark.parametrize(
     "points",
     [
+        LatinHypercube(1, seed=0).random(20),
         LatinHypercube(2, seed=0).random(600),
         LatinHypercube(8, seed=0).random(600) * np.logspace(0, 3, 8),
         make_blobs(600, [[0, 0, 0]])[0],

@@ -42,7 +42,7 @@ def dataset():
         {"expert_settings": {"penalty_level": 1e-3}},
         {"expert": "RBFRegressor"},
     ],
-    ids=str,
+    ids=lambda settings: str(settings).split(" object at")[0],
 )
 def test_the_jacobian_matches_finite_differences(dataset, settings):
     model = create(dataset, n_clusters=2, **settings)

@@ -110,8 +110,10 @@ class Setup:
 
     def choose_count(self, algorithm: Algorithm) -> tuple[Seeds, counting.Count]:
         """Return the seeds of the best number of clusters, and the scores."""
-        n_points = len(self.seeder.sample.points)
-        counts = [count for count in self.counts if count <= n_points]
+        sample = self.seeder.sample
+        # The likelihood of a cluster of two or three points means nothing.
+        most = max(min(sample.effective_size / 5, len(sample.points)), self.counts[0])
+        counts = [count for count in self.counts if count <= most]
         starts = {count: self.seed(algorithm, count) for count in {1, *counts}}
         count = counting.compare(self.seeder, starts, counts)
         return starts[count.best], count
