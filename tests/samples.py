@@ -1,6 +1,9 @@
 """Data and shortcuts that many tests share."""
 
+from importlib.util import find_spec
+
 import numpy as np
+import pytest
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score
 
@@ -9,6 +12,10 @@ from gemseo_clustering import create_clustering
 C_MEANS = ["FCM", "PCM", "PFCM", "NoiseFCM", "GustafsonKessel"]
 CLUSTERERS = [*C_MEANS, "SklearnKMeans"]
 CENTERS = np.array([[0.0, 0.0], [10.0, 0.0], [5.0, 8.66]])
+
+without_gemseo_jax = pytest.mark.skipif(
+    find_spec("gemseo_jax") is not None, reason="gemseo-jax imports JAX with GEMSEO."
+)
 
 
 def make_blobs(size=100, centers=CENTERS, seed=0):

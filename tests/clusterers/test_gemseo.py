@@ -21,7 +21,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import silhouette_score
 
 from gemseo_clustering import create_clustering
-from tests.samples import CLUSTERERS, learn, make_blobs
+from tests.samples import CLUSTERERS, learn, make_blobs, without_gemseo_jax
 
 POINTS, TRUTH = make_blobs()
 every_clusterer = pytest.mark.parametrize("name", CLUSTERERS)
@@ -34,6 +34,7 @@ def test_the_factory_lists_the_clusterers_and_no_helper():
     assert not [name for name in factory.failed_imports if "gemseo_clustering" in name]
 
 
+@without_gemseo_jax
 def test_importing_gemseo_loads_the_plugin_whole_but_not_jax():
     script = """
 import sys, gemseo

@@ -20,6 +20,7 @@ from gemseo_clustering.engine.problem import Options
 from tests.samples import C_MEANS, CENTERS, agreement, learn, make_blobs, miss
 
 LARGE, TRUTH = make_blobs(34_000)
+WAS_DOUBLE = jax.config.jax_enable_x64  # gemseo-jax turns it on.
 
 
 @pytest.mark.parametrize("name", C_MEANS)
@@ -30,7 +31,7 @@ def test_a_large_fit_runs_on_jax_and_agrees_with_numpy(name, dtype, tolerance):
     assert agreement(model.labels, TRUTH) > 0.999
     expected = learn(name, LARGE, backend="numpy").centroids
     assert_allclose(model.centroids, expected, atol=tolerance)
-    assert not jax.config.jax_enable_x64
+    assert jax.config.jax_enable_x64 == WAS_DOUBLE
 
 
 def test_weights_steer_a_large_fit():

@@ -177,7 +177,7 @@ def test_calibration_ends_with_the_true_count(measure):
     calibration = MLAlgoCalibration(
         "FCM", Dataset.from_array(POINTS), ["n_clusters"], space, measure
     )
-    calibration.execute("PYDOE_FULLFACT", n_samples=4)
+    calibration.execute("DiagonalDOE", n_samples=4)
     assert calibration.optimal_algorithm.n_clusters == 3
     assert calibration.optimal_parameters["n_clusters"] == 3
 

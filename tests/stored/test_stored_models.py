@@ -8,7 +8,7 @@ import pytest
 from gemseo import from_pickle
 from numpy.testing import assert_allclose
 
-from tests.samples import CLUSTERERS, learn, make_blobs
+from tests.samples import CLUSTERERS, learn, make_blobs, without_gemseo_jax
 from tests.stored.store import observe
 
 PATHS = sorted(Path(__file__).parent.glob("*/*.pkl"))
@@ -32,6 +32,7 @@ def test_a_stored_model_predicts_as_it_did_and_learns_again(path):
     assert model.learning_samples_indices == list(range(40))
 
 
+@without_gemseo_jax
 def test_models_fitted_on_jax_open_and_predict_without_it(tmp_path):
     fresh = tmp_path / "fresh.pkl"
     fresh.write_bytes(pickle.dumps(learn("PCM", make_blobs()[0], backend="jax")))
