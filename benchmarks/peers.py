@@ -42,14 +42,16 @@ def fuzzy_objective(points, centroids, fuzzifier):
 
 
 def create(name, points, n_clusters, **settings):
-    """Return an untrained clusterer of GEMSEO's factory, ours or its own KMeans."""
+    """Return an untrained clusterer: one of ours, or GEMSEO's own KMeans."""
     from gemseo import configuration
     from gemseo.datasets.dataset import Dataset
     from gemseo.mlearning import create_clustering_model
 
+    from gemseo_clustering import create_clustering
+
     configuration.enable_progress_bar = False
-    dataset = Dataset.from_array(points)
-    return create_clustering_model(name, dataset, n_clusters=n_clusters, **settings)
+    factory = create_clustering_model if name == "KMeans" else create_clustering
+    return factory(name, Dataset.from_array(points), n_clusters=n_clusters, **settings)
 
 
 def ours(points, n_clusters, fuzzifier, name="FCM", max_iter=MAX_ITER):

@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [SECTION ...] [--chart FILE]
 
-The whole takes about 25 minutes on 2 cores. A ratio above 1 is in our favour.
+The whole takes about 17 minutes on 2 cores. A ratio above 1 is in our favour.
 """
 
 import argparse
@@ -140,7 +140,7 @@ def iterations():
         return np.median(np.diff(watch.times))
 
     def time_peer(peer, *arguments):
-        peers.TOLERANCE = 1e-11
+        peers.TOLERANCE = 1e-10
         peer(arguments[0][:300], *arguments[1:])
         (short, (_, few)), (long, (_, many)) = (
             clock(partial(peer, *arguments, max_iter=count)) for count in (2, 8)

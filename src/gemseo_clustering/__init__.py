@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -10,6 +11,14 @@ if TYPE_CHECKING:
     )
 
     from gemseo_clustering.data.columns import Data
+
+_MODULES = {
+    "FCM": "fcm",
+    "GustafsonKessel": "gustafson_kessel",
+    "NoiseFCM": "noise_fcm",
+    "PCM": "pcm",
+    "PFCM": "pfcm",
+}
 
 
 def create_clustering(
@@ -36,6 +45,10 @@ def create_clustering(
         chosen = {field: getattr(name, field) for field in name.model_fields_set}
         name, settings = name._TARGET_CLASS_NAME, chosen | settings
     name = "SklearnKMeans" if name == "KMeans" else name
+    if name in _MODULES:
+        # The factory would import scikit-learn, which takes longer than most fits.
+        module = import_module(f"{__name__}.clusterers.{_MODULES[name]}")
+        return getattr(module, name)(data, **settings)
     factory = ClustererFactory()
     if not factory.is_available(name):
         msg = f"There is no clusterer {name!r}. {suggest(name, factory.class_names)}"

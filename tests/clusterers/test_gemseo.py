@@ -43,7 +43,7 @@ assert "gemseo_clustering.clusterers.pcm" in sys.modules
 assert not [name for name in ScenarioFactory().failed_imports if "clustering" in name]
 from gemseo_clustering import create_clustering
 create_clustering("PCM", [[0], [1], [5]], n_clusters=2).learn()
-assert "jax" not in sys.modules
+assert not {"jax", "sklearn"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
 
