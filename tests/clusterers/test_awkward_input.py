@@ -150,6 +150,15 @@ def test_the_fuzzifier_must_be_finite_and_above_one(name, fuzzifier):
         create_clustering(name, POINTS, fuzzifier=fuzzifier)
 
 
+def test_gustafson_kessel_limits_the_variables_that_it_clusters():
+    wide = np.tile(POINTS, 251)
+    with pytest.raises(ValueError, match="500 variables at most"):
+        learn("GustafsonKessel", wide, transformer={"parameters": "MinMaxScaler"})
+    reduced = {"parameters": ("PCA", {"n_components": 2})}
+    model = learn("GustafsonKessel", wide, transformer=reduced)
+    assert agreement(model.labels, TRUTH) == 1
+
+
 def test_a_misspelt_clusterer_is_corrected():
     with pytest.raises(ValueError, match="Did you mean 'PCM'"):
         create_clustering("pcm", POINTS)

@@ -10,6 +10,7 @@ from gemseo_clustering.clusterers.gustafson_kessel_settings import (
     GustafsonKessel_Settings,
 )
 from gemseo_clustering.engine.algorithms import Algorithm, GustafsonKesselCMeans
+from gemseo_clustering.engine.arrays import Array
 
 MAX_VARIABLES = 500
 
@@ -24,10 +25,13 @@ class GustafsonKessel(BaseCMeans):
     _settings: GustafsonKessel_Settings
 
     def _create_algorithm(self) -> Algorithm:
-        if len(self.column_names) > MAX_VARIABLES and not self.transformer:
+        return GustafsonKesselCMeans(none_if_auto(self._settings.fuzzifier))
+
+    def _fit(self, data: Array) -> None:
+        if data.shape[1] > MAX_VARIABLES:
             msg = (
                 f"GustafsonKessel learns a covariance by cluster, for {MAX_VARIABLES} "
                 "variables at most; reduce them with var_names or a PCA transformer."
             )
             raise ValueError(msg)
-        return GustafsonKesselCMeans(none_if_auto(self._settings.fuzzifier))
+        super()._fit(data)
