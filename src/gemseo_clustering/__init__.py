@@ -39,7 +39,8 @@ def create_clustering(
     # GEMSEO imports this package while it is itself half loaded.
     from gemseo.mlearning.clustering.algos.factory import ClustererFactory
 
-    from gemseo_clustering.data.columns import suggest, to_dataset
+    from gemseo_clustering.data.columns import to_dataset
+    from gemseo_clustering.spelling import suggest
 
     if not isinstance(name, str):
         chosen = {field: getattr(name, field) for field in name.model_fields_set}
