@@ -39,6 +39,28 @@ def test_gemseo_finds_the_regressor_and_describes_its_settings():
     assert schema["properties"]["n_clusters"]["default"] == "auto"
 
 
+def test_a_selection_of_a_dataset_is_learnt_like_the_same_data(model):
+    dataset = to_dataset(X, crease(X))
+    dataset.add_output_variable("unused", X[:, :1])
+    selected = create(dataset.drop(columns="unused", level=1), n_clusters=2)
+    selected.learn()
+    np.testing.assert_allclose(selected.predict(X), model.predict(X))
+    assert (
+        selected.sizes
+        == model.sizes
+        == model.learning_set.variable_names_to_n_components
+    )
+
+
+def test_a_transformer_and_its_settings_may_come_from_json():
+    transformer = {"inputs": ("PCA", {"n_components": 2})}
+    first, second = (
+        learn(X, crease(X), n_clusters=2, transformer=spelling)
+        for spelling in (transformer, json.loads(json.dumps(transformer)))
+    )
+    np.testing.assert_array_equal(first.predict(X), second.predict(X))
+
+
 def test_a_model_made_from_json_is_the_one_made_in_python():
     settings = {
         "n_clusters": 2,

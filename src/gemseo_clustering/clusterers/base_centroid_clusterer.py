@@ -46,8 +46,7 @@ class BaseCentroidClusterer(BasePredictiveClusterer):
         LearningSet.open(self)
         # A later change to the user's settings object must not reach the model.
         self._settings = settings = self._settings.model_copy()
-        every = Columns.select(self.learning_set)
-        check_keys(self.transformer, every)
+        check_keys(self.transformer, Columns.select(self.learning_set))
         self._weight_column = None
         if settings.weight_name is not None:
             self._weight_column = Columns.select(
@@ -64,7 +63,6 @@ class BaseCentroidClusterer(BasePredictiveClusterer):
             tuple(key for key in chosen.keys if key[1] != settings.weight_name)
         )
         self.var_names = list(self._columns.positions)
-        self.sizes = {name: len(where) for name, where in every.positions.items()}
         self._rows: Array | None = None
         self._transformation: Transformation | None = None
         self._partition: Partition | None = None

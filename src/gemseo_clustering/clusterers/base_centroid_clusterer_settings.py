@@ -9,6 +9,7 @@ from gemseo.mlearning.clustering.algos.base_clusterer_settings import (
 )
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
+from gemseo_clustering.data.transformers import accept_lists
 from gemseo_clustering.engine.fit import MAX_CLUSTERS
 from gemseo_clustering.spelling import suggest
 
@@ -50,14 +51,7 @@ class BaseCentroidClusterer_Settings(BaseClustererSettings):
             raise ValueError(msg)
         return bounds
 
-    @field_validator("transformer")
-    @classmethod
-    def _accept_lists(cls, transformers: Any) -> dict[str, Any]:
-        # GEMSEO wants (name, settings) as a tuple, which JSON and YAML do not have.
-        return {
-            key: tuple(value) if isinstance(value, list) else value
-            for key, value in transformers.items()
-        }
+    _accept_lists = field_validator("transformer")(accept_lists)
 
     @property
     def counts(self) -> int | range:

@@ -6,7 +6,7 @@ from typing import Any
 
 from gemseo.datasets.dataset import Dataset
 
-from gemseo_clustering.data.columns import to_dataset
+from gemseo_clustering.data.columns import Columns, to_dataset
 
 _NO_DATA = Dataset()
 
@@ -27,5 +27,7 @@ class LearningSet:
 
     @staticmethod
     def open(model: Any) -> None:
-        """Show the learning set, once GEMSEO's constructor is over."""
+        """Show the learning set and its sizes, once GEMSEO's constructor is over."""
         model._learning_set_is_open = True
+        positions = Columns.select(model.learning_set).positions
+        model.sizes = {name: len(where) for name, where in positions.items()}

@@ -17,6 +17,14 @@ from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.spelling import suggest
 
 
+def accept_lists(transformers: Mapping[str, object]) -> dict[str, object]:
+    """Make tuples of (name, settings) lists: GEMSEO wants them, and JSON has none."""
+    return {
+        key: tuple(value) if isinstance(value, list) else value
+        for key, value in transformers.items()
+    }
+
+
 def check_keys(keys: Mapping[str, object], columns: Columns) -> None:
     """Refuse transformer keys that name nothing in the columns, or a variable twice."""
     names = dict.fromkeys(name for key in columns.keys for name in key[:2])

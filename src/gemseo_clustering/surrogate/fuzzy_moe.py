@@ -15,10 +15,10 @@ from gemseo_clustering.data.columns import (
     LARGEST,
     Columns,
     Data,
-    to_dataset,
     to_positions,
 )
 from gemseo_clustering.data.jacobians import differentiate
+from gemseo_clustering.data.learning_set import LearningSet
 from gemseo_clustering.data.transformers import Transformation, check_keys
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.threads import serial_blas
@@ -51,7 +51,7 @@ class FuzzyMOERegressor(BaseRegressor):
     _settings: FuzzyMOERegressor_Settings
 
     algo: Mixture
-    learning_set: IODataset
+    learning_set = LearningSet()
     transformer: dict[str, BaseTransformer]
     resampling_results: dict[str, Any]
 
@@ -71,7 +71,8 @@ class FuzzyMOERegressor(BaseRegressor):
     """The columns of an array of outputs."""
 
     def _post_init(self) -> None:
-        data = self.learning_set = to_dataset(self.learning_set)
+        LearningSet.open(self)
+        data = self.learning_set
         self.input_columns = _select(data, "inputs", self._settings.input_names)
         self.output_columns = _select(data, "outputs", self._settings.output_names)
         check_keys(self.transformer, Columns.select(data))

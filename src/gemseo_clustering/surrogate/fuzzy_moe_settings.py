@@ -11,8 +11,15 @@ from gemseo.mlearning.regression.algos.base_regressor_settings import (
 )
 from gemseo.mlearning.regression.algos.factory import RegressorFactory
 from gemseo.utils.seeder import SEED
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
+from gemseo_clustering.data.transformers import accept_lists
 from gemseo_clustering.spelling import suggest
 
 
@@ -65,6 +72,8 @@ Samples with NaN or infinite outputs are set aside in any case.""",
         default=SEED,
         description="The seed of the search. If ``None``, each training draws its own.",
     )
+
+    _accept_lists = field_validator("transformer")(accept_lists)
 
     @model_validator(mode="after")
     def _check_algorithms(self) -> Self:
