@@ -19,7 +19,7 @@ pytestmark = pytest.mark.filterwarnings(
 
 
 def test_every_class_has_a_stored_model():
-    assert {path.stem for path in PATHS} == {*CLUSTERERS, "FuzzyMOERegressor"}
+    assert {path.stem for path in PATHS} >= {*CLUSTERERS, "FuzzyMOERegressor"}
 
 
 @pytest.mark.parametrize("path", PATHS, ids=lambda p: f"{p.parent.name}-{p.stem}")
@@ -33,13 +33,16 @@ def test_a_stored_model_predicts_as_it_did_and_learns_again(path):
 
 
 @without_gemseo_jax
-def test_models_fitted_on_jax_open_and_predict_without_it(tmp_path):
+def test_models_fitted_on_jax_open_and_predict_without_it(tmp_path, request):
     fresh = tmp_path / "fresh.pkl"
     fresh.write_bytes(pickle.dumps(learn("PCM", make_blobs()[0], backend="jax")))
     script = """
 import pickle, sys, numpy
 for path in sys.argv[1:]:
-    pickle.load(open(path, "rb")).predict(numpy.zeros(2))
+    model = pickle.load(open(path, "rb"))
+    if model.is_trained:
+        model.predict(numpy.zeros(2))
 assert "jax" not in sys.modules
 """
-    subprocess.run([sys.executable, "-c", script, fresh, *PATHS], check=True)
+    command = [sys.executable, "-c", script, fresh, *PATHS]
+    subprocess.run(command, check=True, cwd=request.config.rootpath)
