@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.interpolate import RBFInterpolator
 
-from gemseo_clustering.surrogate.interpolant import Interpolant
+from gemseo_clustering.surrogate.training.interpolant import Interpolant
 from tests.surrogate.cases import (
     crease,
     create,

@@ -35,6 +35,8 @@ class BaseCMeans(BaseCentroidClusterer):
 
     Settings: ClassVar[type[BaseCMeans_Settings]] = BaseCMeans_Settings
 
+    _ATTR_NOT_TO_SERIALIZE: ClassVar[set[str]] = {"algo"}
+
     _settings: BaseCMeans_Settings
 
     def _post_init(self) -> None:
@@ -140,11 +142,6 @@ class BaseCMeans(BaseCentroidClusterer):
             )
 
         return describe
-
-    def __getstate__(self) -> dict[str, Any]:
-        # A callback may hold a figure or a file.
-        settings = self._settings.model_copy(update={"callbacks": ()})
-        return super().__getstate__() | {"_settings": settings}
 
     @property
     def memberships(self) -> Array:

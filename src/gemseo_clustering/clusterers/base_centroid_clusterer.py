@@ -21,19 +21,23 @@ from gemseo_clustering.data.learning_set import LearningSet
 from gemseo_clustering.data.transformers import Transformation, check_keys
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.counting import Count
+from gemseo_clustering.engine.fit import FIT_RECORDS
 from gemseo_clustering.engine.partition import Partition
+from gemseo_clustering.storage import StoredModel
 
 LOGGER = logging.getLogger(__name__)
 
 Value = TypeVar("Value")
 
 
-class BaseCentroidClusterer(BasePredictiveClusterer):
+class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
     """A clusterer that gives each point to its nearest centroid."""
 
     Settings: ClassVar[type[BaseCentroidClusterer_Settings]] = (
         BaseCentroidClusterer_Settings
     )
+
+    _RECORDS = (*StoredModel._RECORDS, *FIT_RECORDS)
 
     learning_set = LearningSet()
 
@@ -83,12 +87,6 @@ class BaseCentroidClusterer(BasePredictiveClusterer):
         model._learn(samples, fit_transformers)
         model._trained, model.resampling_results = True, {}
         self.__dict__ = model.__dict__
-
-    def __copy__(self) -> Any:
-        # Unlike a pickle, a copy keeps the callbacks.
-        model = object.__new__(type(self))
-        model.__dict__ = dict(self.__dict__)
-        return model
 
     def _learn(self, indices: Sequence[int], fit_transformers: bool) -> None:
         if not (len(self.learning_set) and self._columns.keys):

@@ -29,7 +29,7 @@ def name_row(data: Data, position: int) -> str:
     return f"{label}" if label == position else f"{label} (position {position})"
 
 
-def _column_keys(frame: DataFrame) -> list[tuple[str, str, Any]]:
+def list_column_keys(frame: DataFrame) -> list[tuple[str, str, Any]]:
     """Return the group, variable and component of each column of a table."""
     if frame.columns.nlevels == 3:
         return [(str(group), str(name), i) for group, name, i in frame.columns]
@@ -69,7 +69,7 @@ def to_dataset(data: Data) -> Dataset:
         data.columns = [f"x_{index}" for index in range(data.shape[1])]
     frame = data.copy(deep=False)
     frame.columns = MultiIndex.from_tuples(
-        _column_keys(frame), names=Dataset.COLUMN_LEVEL_NAMES
+        list_column_keys(frame), names=Dataset.COLUMN_LEVEL_NAMES
     )
     return Dataset(frame)
 
@@ -117,7 +117,7 @@ class Columns:
     @classmethod
     def select(cls, dataset: DataFrame, names: Sequence[str] = ()) -> Self:
         """Return the columns of some variables in their order, or all the columns."""
-        every = cls(tuple(_column_keys(dataset)))
+        every = cls(tuple(list_column_keys(dataset)))
         repeated = [key for key, count in Counter(every.keys).items() if count > 1]
         if repeated:
             msg = f"Several columns are named {repeated[0][1]!r}; rename them."
@@ -193,7 +193,7 @@ class Columns:
         return numbers
 
     def _from_table(self, frame: DataFrame) -> Array:
-        keys = _column_keys(frame)
+        keys = list_column_keys(frame)
         if tuple(keys) == self.keys:
             return frame.to_numpy()
         # A table may have other groups, or name its columns as ``names`` does.

@@ -29,5 +29,5 @@ class LearningSet:
     def open(model: Any) -> None:
         """Show the learning set and its sizes, once GEMSEO's constructor is over."""
         model._learning_set_is_open = True
-        positions = Columns.select(model.learning_set).positions
-        model.sizes = {name: len(where) for name, where in positions.items()}
+        model._dataset_columns = columns = Columns.select(model.learning_set)
+        model.sizes = {name: len(where) for name, where in columns.positions.items()}

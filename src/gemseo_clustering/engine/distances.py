@@ -241,6 +241,9 @@ class Mahalanobis(Distance):
         return self.from_shapes(shapes, self.scales)
 
 
+DISTANCES = (Cosine, Custom, Euclidean, ExactEuclidean, Mahalanobis, Manhattan)
+
+
 def create_distance(distance: str | Callable[[Array, Array], Array]) -> Distance:
     """Return the distance for a name, or for a function of points and centroids."""
     if callable(distance):

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gemseo_clustering.engine import counting
+from gemseo_clustering.engine import counting, distances, rules
 from gemseo_clustering.engine.algorithms import Algorithm, has_collapsed
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.distances import Euclidean, ExactEuclidean
-from gemseo_clustering.engine.partition import Partition
+from gemseo_clustering.engine.partition import Leash, Partition
 from gemseo_clustering.engine.problem import Observer, Options, Problem, Run
 from gemseo_clustering.engine.sample import Sample
 from gemseo_clustering.engine.seeding import Seeder, loose_cap
@@ -51,6 +51,17 @@ class Fit:
 
     count: counting.Count = field(default_factory=counting.Count)
     """How the number of clusters was chosen, if it was."""
+
+
+FIT_RECORDS = (
+    Fit,
+    counting.Count,
+    Partition,
+    Leash,
+    *rules.RULES,
+    *distances.DISTANCES,
+)
+"""The classes that a :class:`Fit` is made of."""
 
 
 class Setup:

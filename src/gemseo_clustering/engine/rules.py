@@ -185,3 +185,6 @@ class PossibilisticFuzzy(Possibilistic):
         typical, penalties = super().weigh(xp, squared_distances)
         shared = _fuzzy_weights(xp, squared_distances, self.fuzzifier)
         return self.a * shared + self.b * typical, penalties
+
+
+RULES = (Fuzzy, Noise, Possibilistic, PossibilisticFuzzy)

@@ -23,17 +23,21 @@ from gemseo_clustering.data.transformers import Transformation, check_keys
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.threads import serial_blas
 from gemseo_clustering.spelling import suggest
-from gemseo_clustering.surrogate.delegates import Layout
+from gemseo_clustering.storage import StoredModel
 from gemseo_clustering.surrogate.fuzzy_moe_settings import FuzzyMOERegressor_Settings
-from gemseo_clustering.surrogate.mixture import Mixture
-from gemseo_clustering.surrogate.outliers import screen
-from gemseo_clustering.surrogate.recipe import Recipe
-from gemseo_clustering.surrogate.training import Training
+from gemseo_clustering.surrogate.mixture import BoxedPolynomials, Mixture
+from gemseo_clustering.surrogate.polynomials import Polynomials
+from gemseo_clustering.surrogate.regressors import Regressors
+from gemseo_clustering.surrogate.scaling import Scaling
+from gemseo_clustering.surrogate.training.delegates import Layout
+from gemseo_clustering.surrogate.training.outliers import screen
+from gemseo_clustering.surrogate.training.recipe import Recipe
+from gemseo_clustering.surrogate.training.trainer import Training
 
 LOGGER = logging.getLogger(__name__)
 
 
-class FuzzyMOERegressor(BaseRegressor):
+class FuzzyMOERegressor(StoredModel, BaseRegressor):
     """A surrogate for responses with regimes, which sets failed samples aside.
 
     It predicts Σ gₖ(x) fₖ(x), where the fₖ are the experts and the weights gₖ are
@@ -47,6 +51,15 @@ class FuzzyMOERegressor(BaseRegressor):
     """The key under which :meth:`.predict_class` answers a dictionary."""
 
     Settings: ClassVar[type[FuzzyMOERegressor_Settings]] = FuzzyMOERegressor_Settings
+
+    _RECORDS = (
+        *StoredModel._RECORDS,
+        BoxedPolynomials,
+        Mixture,
+        Polynomials,
+        Regressors,
+        Scaling,
+    )
 
     _settings: FuzzyMOERegressor_Settings
 

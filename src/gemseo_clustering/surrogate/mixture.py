@@ -8,13 +8,32 @@ from typing import Protocol
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.blend import harden, mix
-from gemseo_clustering.surrogate.gate import softmax
 from gemseo_clustering.surrogate.polynomials import Polynomials
-from gemseo_clustering.surrogate.samples import Scaling
+from gemseo_clustering.surrogate.scaling import Scaling
 
 _REACH = 1e6
 """How far the polynomials follow the inputs, in half-widths of the training box."""
+
+_MIN_SCORE = -60.0
+"""Lower scores give weights that change nothing but are slow to compute with."""
+
+
+def softmax(scores: Array) -> Array:
+    """Turn rows of scores into weights that sum to 1."""
+    # Reductions along a short last axis are slow.
+    columns = np.ascontiguousarray(scores.T)
+    weights = np.exp(np.maximum(columns - columns.max(axis=0), _MIN_SCORE))
+    return (weights / weights.sum(axis=0)).T
+
+
+def mix(shares: Array, predictions: Array) -> Array:
+    """Weigh predictions shaped (points, experts, outputs), and sum over the experts."""
+    return (shares[:, None] @ predictions)[:, 0]
+
+
+def harden(shares: Array) -> Array:
+    """Give the whole of each sample to the expert with the largest share."""
+    return np.eye(shares.shape[1])[shares.argmax(axis=1)]
 
 
 class Experts(Protocol):

@@ -8,10 +8,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.blend import Blend, harden, mix
-from gemseo_clustering.surrogate.gate import sharpen, softmax
+from gemseo_clustering.surrogate.mixture import harden, mix, softmax
 from gemseo_clustering.surrogate.polynomials import Polynomials
-from gemseo_clustering.surrogate.samples import Samples
+from gemseo_clustering.surrogate.training.blend import Blend
+from gemseo_clustering.surrogate.training.gate import sharpen
+from gemseo_clustering.surrogate.training.samples import Samples
 
 _SHARPNESSES = (4, 8, 16, 32, 64, 128, 256, 256)
 """The last one rounds a kink over a few thousandths of the output's spread."""

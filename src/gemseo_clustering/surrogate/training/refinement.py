@@ -12,23 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.blend import (
+from gemseo_clustering.surrogate.mixture import harden, mix
+from gemseo_clustering.surrogate.polynomials import Polynomials, multiply_rows
+from gemseo_clustering.surrogate.training.blend import (
     Blend,
     count_smallest_regime,
     get_contrasts,
-    harden,
-    mix,
 )
-from gemseo_clustering.surrogate.candidates import Candidate, weigh
-from gemseo_clustering.surrogate.polynomials import Polynomials, multiply_rows
-from gemseo_clustering.surrogate.ridge import (
+from gemseo_clustering.surrogate.training.candidates import Candidate, weigh
+from gemseo_clustering.surrogate.training.ridge import (
     estimate_penalties,
     invert_root,
     list_families,
     measure_freedom,
     measure_leverages,
 )
-from gemseo_clustering.surrogate.samples import Samples
+from gemseo_clustering.surrogate.training.samples import Samples
 
 _MIN_PENALTY = 1e-7
 """Without noise, nothing else would stop a gate from turning into a step."""

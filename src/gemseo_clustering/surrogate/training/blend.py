@@ -9,30 +9,21 @@ import numpy as np
 from scipy.linalg import helmert
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.surrogate.mixture import mix
 from gemseo_clustering.surrogate.polynomials import Polynomials, multiply_rows
-from gemseo_clustering.surrogate.ridge import (
+from gemseo_clustering.surrogate.training.ridge import (
     Ridge,
     estimate_penalties,
     list_families,
     measure_leverages,
 )
-from gemseo_clustering.surrogate.samples import Samples
+from gemseo_clustering.surrogate.training.samples import Samples
 
 
 @cache
 def get_contrasts(n_experts: int) -> Array:
     """Return orthonormal rows: the mean of the experts, then their differences."""
     return helmert(n_experts, full=True)
-
-
-def mix(shares: Array, predictions: Array) -> Array:
-    """Weigh predictions shaped (points, experts, outputs), and sum over the experts."""
-    return (shares[:, None] @ predictions)[:, 0]
-
-
-def harden(shares: Array) -> Array:
-    """Give the whole of each sample to the expert with the largest share."""
-    return np.eye(shares.shape[1])[shares.argmax(axis=1)]
 
 
 def count_smallest_regime(shares: Array) -> int:

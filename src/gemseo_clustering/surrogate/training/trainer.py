@@ -10,16 +10,22 @@ from typing import cast
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.blend import harden, mix
-from gemseo_clustering.surrogate.candidates import Candidate
-from gemseo_clustering.surrogate.delegates import Delegate
-from gemseo_clustering.surrogate.mixture import BoxedPolynomials, Experts, Mixture
-from gemseo_clustering.surrogate.outliers import find_misfits
+from gemseo_clustering.surrogate.mixture import (
+    BoxedPolynomials,
+    Experts,
+    Mixture,
+    harden,
+    mix,
+)
 from gemseo_clustering.surrogate.polynomials import Polynomials
-from gemseo_clustering.surrogate.recipe import N_FOLDS, Recipe
-from gemseo_clustering.surrogate.regimes import guess_regimes
-from gemseo_clustering.surrogate.samples import Samples, Scaling
-from gemseo_clustering.surrogate.search import EXACT, Search, by_error
+from gemseo_clustering.surrogate.scaling import Scaling
+from gemseo_clustering.surrogate.training.candidates import Candidate
+from gemseo_clustering.surrogate.training.delegates import Delegate
+from gemseo_clustering.surrogate.training.outliers import find_misfits
+from gemseo_clustering.surrogate.training.recipe import N_FOLDS, Recipe
+from gemseo_clustering.surrogate.training.regimes import guess_regimes
+from gemseo_clustering.surrogate.training.samples import Samples
+from gemseo_clustering.surrogate.training.search import EXACT, Search, by_error
 
 _MAX_EXPERTS = 8
 

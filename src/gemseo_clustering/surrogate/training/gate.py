@@ -8,13 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.blend import get_contrasts
+from gemseo_clustering.surrogate.mixture import softmax
 from gemseo_clustering.surrogate.polynomials import (
     Polynomials,
     compute_terms,
     multiply_rows,
 )
-from gemseo_clustering.surrogate.ridge import (
+from gemseo_clustering.surrogate.training.blend import get_contrasts
+from gemseo_clustering.surrogate.training.ridge import (
     estimate_penalties,
     invert_root,
     list_families,
@@ -22,17 +23,6 @@ from gemseo_clustering.surrogate.ridge import (
 )
 
 _MAX_NEWTON_STEPS = 12
-
-_MIN_SCORE = -60.0
-"""Lower scores give weights that change nothing but are slow to compute with."""
-
-
-def softmax(scores: Array) -> Array:
-    """Turn rows of scores into weights that sum to 1."""
-    # Reductions along a short last axis are slow.
-    columns = np.ascontiguousarray(scores.T)
-    weights = np.exp(np.maximum(columns - columns.max(axis=0), _MIN_SCORE))
-    return (weights / weights.sum(axis=0)).T
 
 
 def sharpen(

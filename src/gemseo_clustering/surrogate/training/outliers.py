@@ -13,10 +13,10 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.gate import sharpen
-from gemseo_clustering.surrogate.interpolant import Interpolant
 from gemseo_clustering.surrogate.polynomials import count_terms
-from gemseo_clustering.surrogate.samples import Scaling
+from gemseo_clustering.surrogate.scaling import Scaling
+from gemseo_clustering.surrogate.training.gate import sharpen
+from gemseo_clustering.surrogate.training.interpolant import Interpolant
 
 _BLOCK_SIZE = 512
 _N_NEIGHBOURS = 8

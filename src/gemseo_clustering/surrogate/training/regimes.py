@@ -13,9 +13,9 @@ import numpy as np
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.rules import Fuzzy, memberships
 from gemseo_clustering.engine.solver import Stopping, solve
-from gemseo_clustering.surrogate.blend import Blend
-from gemseo_clustering.surrogate.samples import Samples
-from gemseo_clustering.surrogate.search import scale_effort
+from gemseo_clustering.surrogate.training.blend import Blend
+from gemseo_clustering.surrogate.training.samples import Samples
+from gemseo_clustering.surrogate.training.search import scale_effort
 
 _RULE = Fuzzy(1.5)
 _STOPPING = Stopping(max_iter=2)

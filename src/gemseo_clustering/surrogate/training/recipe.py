@@ -7,9 +7,9 @@ from typing import Self
 
 from gemseo.mlearning.regression.algos.factory import RegressorFactory
 
-from gemseo_clustering.surrogate.delegates import Delegate, Layout
 from gemseo_clustering.surrogate.fuzzy_moe_settings import FuzzyMOERegressor_Settings
 from gemseo_clustering.surrogate.polynomials import count_terms
+from gemseo_clustering.surrogate.training.delegates import Delegate, Layout
 
 N_FOLDS = 4
 """The number of folds that validate experts other than plain polynomials."""

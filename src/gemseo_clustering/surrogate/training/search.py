@@ -11,11 +11,12 @@ from operator import attrgetter
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.blend import count_smallest_regime, harden
-from gemseo_clustering.surrogate.candidates import Candidate, Regimes
+from gemseo_clustering.surrogate.mixture import harden
 from gemseo_clustering.surrogate.polynomials import Polynomials, count_terms
-from gemseo_clustering.surrogate.refinement import refine, regrow
-from gemseo_clustering.surrogate.samples import Samples
+from gemseo_clustering.surrogate.training.blend import count_smallest_regime
+from gemseo_clustering.surrogate.training.candidates import Candidate, Regimes
+from gemseo_clustering.surrogate.training.refinement import refine, regrow
+from gemseo_clustering.surrogate.training.samples import Samples
 
 EXACT = 1e-12
 """The validation error below which there is nothing left to gain."""

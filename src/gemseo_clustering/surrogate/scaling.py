@@ -1,0 +1,44 @@
+"""The shift and scale that bring columns to a common range."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gemseo_clustering.engine.arrays import Array
+
+
+@dataclass(frozen=True)
+class Scaling:
+    """A shift and a scale for each column."""
+
+    centre: Array
+    width: Array
+
+    @classmethod
+    def from_range(cls, data: Array) -> Scaling:
+        """Map the range of each column to [-1, 1]."""
+        low, high = data.min(axis=0) / 2, data.max(axis=0) / 2
+        return cls._create(low + high, high - low)
+
+    @classmethod
+    def from_moments(cls, data: Array) -> Scaling:
+        """Give each column a zero mean and a unit variance."""
+        box = cls.from_range(data)
+        boxed = box.apply(data)
+        return cls._create(box.undo(boxed.mean(axis=0)), box.width * boxed.std(axis=0))
+
+    @classmethod
+    def _create(cls, centre: Array, width: Array) -> Scaling:
+        # A column that varies by rounding alone must stay constant.
+        varies = width > 1e-14 * abs(centre)
+        return cls(centre, np.where(varies, width, np.maximum(abs(centre), 1.0)))
+
+    def apply(self, data: Array) -> Array:
+        """Scale data."""
+        return (data - self.centre) / self.width
+
+    def undo(self, data: Array) -> Array:
+        """Bring scaled data back to their units."""
+        return data * self.width + self.centre
