@@ -40,11 +40,12 @@ def create_clustering(
     from gemseo.mlearning.clustering.algos.factory import ClustererFactory
 
     from gemseo_clustering.data.columns import to_dataset
+    from gemseo_clustering.gemseo_internals import get_target_class_name
     from gemseo_clustering.spelling import suggest
 
     if not isinstance(name, str):
         chosen = {field: getattr(name, field) for field in name.model_fields_set}
-        name, settings = name._TARGET_CLASS_NAME, chosen | settings
+        name, settings = get_target_class_name(name), chosen | settings
     name = "SklearnKMeans" if name == "KMeans" else name
     if name in _MODULES:
         # The factory would import scikit-learn, which takes longer than most fits.

@@ -10,7 +10,7 @@ from gemseo.problems.mdo.sobieski.core.problem import SobieskiProblem
 from sklearn.metrics import adjusted_rand_score
 
 from gemseo_clustering.study import run_study
-from gemseo_clustering.study.document import Document
+from gemseo_clustering.study.config.document import Document
 
 STUDIES = Path(__file__).parents[2] / "doc/examples/studies"
 STORED = Path(__file__).parent / "stored"

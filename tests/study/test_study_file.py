@@ -5,7 +5,7 @@ from importlib.util import find_spec
 import pytest
 
 from gemseo_clustering.study import StudyError, load_study
-from gemseo_clustering.study.document import Document
+from gemseo_clustering.study.config.document import Document
 
 STUDY = """\
 disciplines:

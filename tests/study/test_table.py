@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 from gemseo.datasets.io_dataset import IODataset
 
-from gemseo_clustering.study import StudyError, cells
-from gemseo_clustering.study.sections import TableSection
-from gemseo_clustering.study.table import Table
+from gemseo_clustering.data.tables import cells
+from gemseo_clustering.study import StudyError
+from gemseo_clustering.study.config.sections import TableSection
+from gemseo_clustering.study.steps.sampling import TableSource
 
 CLEAN = "durée,y\n1.5,-20\n2.25,4e-3\n7,0.1\n"
 EXPECTED = {"durée": [1.5, 2.25, 7], "y": [-20, 0.004, 0.1]}
@@ -16,7 +17,7 @@ def read(tmp_path):
     def read(content, **options):
         path = tmp_path / "table.csv"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Table(TableSection(file=path, **options)).collect()
+        return TableSource(TableSection(file=path, **options)).collect()
 
     return read
 
@@ -142,7 +143,7 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(cells.MAX_BYTES + 1)
     with pytest.raises(StudyError, match="at most 1,000,000,000 bytes"):
-        Table(TableSection(file=tmp_path / "huge.csv"))
+        TableSource(TableSection(file=tmp_path / "huge.csv"))
 
 
 def test_missing_cells_keep_their_rows(read):
@@ -166,7 +167,7 @@ def test_gemseo_header_gives_variables_and_groups(tmp_path, index):
     dataset.add_output_variable("f", f)
     dataset.to_csv(tmp_path / "dataset.csv", index=index)
 
-    table = Table(TableSection(file=tmp_path / "dataset.csv"))
+    table = TableSource(TableSection(file=tmp_path / "dataset.csv"))
     assert table.groups == {"x": "inputs", "f": "outputs"}
     np.testing.assert_array_equal(table.collect().variables["x"], x)
     np.testing.assert_array_equal(table.collect().variables["f"], f)

@@ -17,6 +17,7 @@ from gemseo_clustering.data.columns import Columns, Data
 from gemseo_clustering.engine.distances import Euclidean
 from gemseo_clustering.engine.partition import Partition
 from gemseo_clustering.engine.rules import Fuzzy
+from gemseo_clustering.gemseo_internals import predict_soft_probabilities
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -125,6 +126,6 @@ class ClustererAdapter:
 
     def _predict_memberships(self, points: np.ndarray) -> np.ndarray:
         """Return the probabilities of the clusters that own a learning sample."""
-        degrees = self._model._predict_proba_soft(points)[:, self._used_labels]
+        degrees = predict_soft_probabilities(self._model, points)[:, self._used_labels]
         degrees = np.maximum(degrees, np.finfo(float).tiny)
         return degrees / degrees.sum(axis=1, keepdims=True)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gemseo_clustering.study.document import Document
+from gemseo_clustering.study.config.document import Document
+from gemseo_clustering.study.config.sections import StudyFile
 from gemseo_clustering.study.errors import StudyError, validate
-from gemseo_clustering.study.sections import StudyFile
 
 if TYPE_CHECKING:
-    from gemseo_clustering.study.results import Results
+    from gemseo_clustering.study.output.results import Results
     from gemseo_clustering.study.runner import Study
 
 __all__ = ["StudyError", "load_study", "run_study"]

@@ -13,10 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from gemseo_clustering.study import StudyError, read_study
-from gemseo_clustering.study.document import Document
+from gemseo_clustering.study.config.document import Document
+from gemseo_clustering.study.config.sections import TableSection
+from gemseo_clustering.study.output.summary import format_summary
 from gemseo_clustering.study.progress import log_briefly
-from gemseo_clustering.study.sections import TableSection
-from gemseo_clustering.study.wording import format_summary
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -93,13 +93,13 @@ def _name_cause(key: Sequence[str | int], path: Path) -> str:
 
 
 def _print_schema(_: Namespace) -> None:
-    from gemseo_clustering.study.schema import create_schema
+    from gemseo_clustering.study.config.schema import create_schema
 
     print(json.dumps(create_schema(), indent=2))
 
 
 def _load(document: Document, options: Namespace) -> Study:
-    """Read a study, without GEMSEO's log of what the error says better."""
+    """Read a study, hiding GEMSEO's log, which would only repeat any error."""
     logging.disable(logging.NOTSET if options.verbose else logging.CRITICAL)
     try:
         return read_study(document)
@@ -108,7 +108,7 @@ def _load(document: Document, options: Namespace) -> Study:
 
 
 def _report(study: Study, options: Namespace) -> None:
-    """Run a study, telling of its steps and then of its results."""
+    """Run a study, and print its progress and its summary."""
     with nullcontext() if options.verbose else log_briefly():
         results = study.run(options.output, overwrite=options.overwrite)
     print(format_summary(results.summary))

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Collection, Iterable, Iterator
 
 Key = tuple[str | int, ...]
-"""The way down to a value, such as ``("surrogates", 0, "name")``."""
+"""The path to a value of a study, such as ``("surrogates", 0, "name")``."""
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -46,19 +46,19 @@ class StudyError(ValueError):
 
 
 @contextmanager
-def blame(*key: str | int) -> Iterator[None]:
-    """Turn whatever goes wrong in a block into an error under a key."""
+def error_context(*key: str | int) -> Iterator[None]:
+    """Raise any exception of a block as a StudyError, with a key before its own."""
     try:
         yield
     except StudyError as error:
         error.faults = [f._replace(key=key + f.key) for f in error.faults]
         raise
     except Exception as error:
-        text = str(error) if type(error) is ValueError else describe(error)
+        text = str(error) if type(error) is ValueError else describe_exception(error)
         raise StudyError(text, *key) from error
 
 
-def describe(error: BaseException) -> str:
+def describe_exception(error: BaseException) -> str:
     """Return the type and the message of an exception."""
     return f"{type(error).__name__}: {error}".removesuffix(": ")
 
@@ -82,7 +82,7 @@ def check_names(
 
 
 def validate(model: type[Model], data: Any) -> Model:
-    """Validate data with a Pydantic model, and word what is wrong for a user."""
+    """Validate data with a Pydantic model, and raise a StudyError if it is invalid."""
     try:
         return model.model_validate(data)
     except ValidationError as invalid:

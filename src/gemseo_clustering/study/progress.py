@@ -1,4 +1,4 @@
-"""How a study tells that it is at work."""
+"""The log and the progress bars of a study."""
 
 import logging
 import sys
@@ -12,7 +12,7 @@ LOGGER = logging.getLogger("gemseo_clustering.study")
 
 
 def create_bar(total: int | None) -> tqdm:
-    """Create a progress bar that shows only if its step lasts, and spares log files."""
+    """Create a progress bar that appears after a second, and is sparse in log files."""
     is_log = not sys.stderr.isatty()
     interval = 5 if is_log else 0.2
     return tqdm(total=total, delay=1, mininterval=interval, leave=is_log, unit="")
@@ -39,7 +39,7 @@ class _BriefHandler(logging.Handler):
 
 @contextmanager
 def log_briefly() -> Iterator[None]:
-    """Replace in a block the handlers that GEMSEO gives itself and its plugins."""
+    """Within a block, show only the steps and the warnings instead of GEMSEO's log."""
     loggers = [logging.getLogger(name) for name in ("gemseo", "gemseo_clustering")]
     saved = [logger.handlers for logger in loggers]
     LOGGER.setLevel(logging.INFO)

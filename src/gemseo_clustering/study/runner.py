@@ -11,26 +11,34 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gemseo_clustering.study.clustering import Clustering
-from gemseo_clustering.study.design_space import check_variables, create_design_space
-from gemseo_clustering.study.disciplines import Member, create_member, find_member
-from gemseo_clustering.study.errors import Key, StudyError, blame
-from gemseo_clustering.study.experiments import Experiments
-from gemseo_clustering.study.optimization import Optimization
-from gemseo_clustering.study.outcome import Outcome
-from gemseo_clustering.study.results import Results, choose_folder, write_results
+from gemseo_clustering.study.errors import Key, StudyError, error_context
+from gemseo_clustering.study.output.results import Results, choose_folder, write_results
+from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.samples import add_columns
-from gemseo_clustering.study.surrogate import Surrogate
-from gemseo_clustering.study.table import Table
+from gemseo_clustering.study.simulation.design_space import (
+    check_variables,
+    create_design_space,
+)
+from gemseo_clustering.study.simulation.disciplines import (
+    LoadedDiscipline,
+    find_discipline,
+    load_discipline,
+)
+from gemseo_clustering.study.simulation.experiments import DOESource
+from gemseo_clustering.study.steps.clustering import ClusteringStep
+from gemseo_clustering.study.steps.optimization import OptimizationStep
+from gemseo_clustering.study.steps.sampling import TableSource
+from gemseo_clustering.study.steps.surrogate import SurrogateStep
 
 if TYPE_CHECKING:
-    from gemseo_clustering.study.document import Document
-    from gemseo_clustering.study.samples import Samples, SampleSource
-    from gemseo_clustering.study.sections import (
+    from gemseo_clustering.study.config.document import Document
+    from gemseo_clustering.study.config.sections import (
         SamplesSection,
         StudyFile,
         SurrogateSection,
     )
+    from gemseo_clustering.study.samples import SampleTable
+    from gemseo_clustering.study.steps.sampling import SampleSource
 
 _PACKAGES = (
     *("gemseo-clustering", "gemseo", "jax", "numpy"),
@@ -40,7 +48,7 @@ _PACKAGES = (
 
 
 class Study:
-    """A study in which nothing wrong was found, and nothing simulated yet."""
+    """A study that has been checked and is ready to run."""
 
     def __init__(self, file: StudyFile, document: Document) -> None:
         self._file, self._document = file, document
@@ -68,17 +76,17 @@ class Study:
         if not output and self._file.output:
             output = document.folder / self._file.output
         default = document.folder / f"{document.name}_results"
-        with blame():
+        with error_context():
             folder = choose_folder(output, default, overwrite, self._inputs)
         with document.locate_errors(), chdir(document.folder):
-            outcomes = self._run_steps()
+            step_results = self._run_steps()
         header = {
             "title": self._file.title or document.name,
             "versions": {"python": platform.python_version()}
             | {name: version(name) for name in _PACKAGES},
         }
-        with blame():
-            return write_results(folder, header, outcomes, overwrite)
+        with error_context():
+            return write_results(folder, header, step_results, overwrite)
 
     def _check(self) -> None:
         """Create and check everything that takes no simulation."""
@@ -88,34 +96,34 @@ class Study:
 
         self._space = None
         if file.design_space is not None:
-            with blame("design_space"):
+            with error_context("design_space"):
                 self._space = create_design_space(file.design_space)
-        self._members: list[Member] = []
+        self._loaded: list[LoadedDiscipline] = []
         for position, discipline in enumerate(file.disciplines):
-            with blame("disciplines", position):
-                self._members.append(create_member(discipline, self._space))
+            with error_context("disciplines", position):
+                self._loaded.append(load_discipline(discipline, self._space))
         if all(surrogate.discipline for surrogate in file.surrogates):
             self._check_design_variables([])
 
         self._source = file.samples and self._add_source(file.samples, "", "samples")
         self._clustering = None
         if file.clustering:
-            with blame("clustering"):
-                self._clustering = Clustering(file.clustering, self._get_source())
-        self._surrogates: list[Surrogate] = []
+            with error_context("clustering"):
+                self._clustering = ClusteringStep(file.clustering, self._get_source())
+        self._surrogates: list[SurrogateStep] = []
         for position, surrogate in enumerate(file.surrogates):
             self._surrogates.append(self._create_surrogate(surrogate, position))
         self._check_design_variables(self._surrogates)
 
         self._optimization = None
         if file.scenario:
-            with blame("scenario"):
-                self._optimization = Optimization(
-                    file.scenario, self._members, self._surrogates, self._space
+            with error_context("scenario"):
+                self._optimization = OptimizationStep(
+                    file.scenario, self._loaded, self._surrogates, self._space
                 )
 
-    def _check_design_variables(self, surrogates: list[Surrogate]) -> None:
-        grammars = [member.discipline.io.input_grammar for member in self._members]
+    def _check_design_variables(self, surrogates: list[SurrogateStep]) -> None:
+        grammars = [item.discipline.io.input_grammar for item in self._loaded]
         names = set().union(*grammars, *(s.input_names for s in surrogates))
         check_variables(self._file.design_space, names)
 
@@ -129,23 +137,25 @@ class Study:
     ) -> SampleSource:
         source: SampleSource
         if section.table:
-            with blame(*key, "table"):
-                source = Table(section.table)
+            with error_context(*key, "table"):
+                source = TableSource(section.table)
             self._inputs.append(section.table.file.resolve())
         elif section.doe:
-            with blame(*key):
-                source = Experiments(section, section.doe, self._members, self._space)
+            with error_context(*key):
+                source = DOESource(section, section.doe, self._loaded, self._space)
         self._sources[source] = suffix, key
         return source
 
-    def _create_surrogate(self, section: SurrogateSection, position: int) -> Surrogate:
+    def _create_surrogate(
+        self, section: SurrogateSection, position: int
+    ) -> SurrogateStep:
         key = ("surrogates", position)
-        member = None
+        item = None
         if section.discipline is not None:
-            with blame(*key, "discipline"):
-                member = find_member(self._members, section.discipline)
-                if self._file.scenario and member in [
-                    s.member for s in self._surrogates
+            with error_context(*key, "discipline"):
+                item = find_discipline(self._loaded, section.discipline)
+                if self._file.scenario and item in [
+                    s.replaced for s in self._surrogates
                 ]:
                     raise StudyError("Another surrogate stands in for this discipline.")
 
@@ -156,44 +166,46 @@ class Study:
 
         source = None
         if samples := section.samples:
-            if member and not samples.disciplines:
-                samples = samples.model_copy(update={"disciplines": [member.name]})
+            if item and not samples.disciplines:
+                samples = samples.model_copy(update={"disciplines": [item.name]})
             source = self._add_source(samples, f"_{name}", *key, "samples")
-        with blame(*key):
-            return Surrogate(section, source or self._get_source(), member, name)
+        with error_context(*key):
+            return SurrogateStep(section, source or self._get_source(), item, name)
 
     def _run_steps(self) -> dict[str, Any]:
-        """Return the outcomes, laid out as the summary is."""
-        outcomes: dict[str, Any] = {"samples": [], "surrogates": []}
+        """Run the steps, and return their results by section of the summary."""
+        step_results: dict[str, Any] = {"samples": [], "surrogates": []}
         samples = {}
         for source, (suffix, key) in self._sources.items():
-            with blame(*key):
+            with error_context(*key):
                 samples[source] = source.collect()
-            outcomes["samples"].append(_describe(samples[source], suffix))
+            step_results["samples"].append(_describe(samples[source], suffix))
 
         if self._clustering:
-            with blame("clustering"):
+            with error_context("clustering"):
                 clustered = samples[self._clustering.source]
-                outcomes["clustering"] = self._clustering.run(clustered)
+                step_results["clustering"] = self._clustering.run(clustered)
         for position, surrogate in enumerate(self._surrogates):
-            with blame("surrogates", position):
-                outcomes["surrogates"].append(surrogate.run(samples[surrogate.source]))
+            with error_context("surrogates", position):
+                step_results["surrogates"].append(
+                    surrogate.run(samples[surrogate.source])
+                )
         if self._optimization:
-            models = [m for o in outcomes["surrogates"] for m in o.models.values()]
-            with blame("scenario"):
-                outcomes["scenario"] = self._optimization.run(models)
-        return outcomes
+            models = [m for o in step_results["surrogates"] for m in o.models.values()]
+            with error_context("scenario"):
+                step_results["scenario"] = self._optimization.run(models)
+        return step_results
 
 
-def _describe(samples: Samples, suffix: str) -> Outcome:
+def _describe(samples: SampleTable, suffix: str) -> StepResult:
     """Return the summary and the tables of some samples."""
     counts = {"n_samples": len(samples), "n_failed": len(samples.errors)}
-    outcome = Outcome(samples.summary | counts)
+    result = StepResult(samples.summary | counts)
     if "doe" in samples.summary:
-        outcome.tables[f"samples{suffix}"] = samples.columns
+        result.tables[f"samples{suffix}"] = samples.columns
     if samples.errors:
         rows = sorted(samples.errors)
         reasons = np.array([samples.errors[row] for row in rows], dtype=object)
         failures = add_columns(samples.select(np.array(rows)), {"reason": reasons})
-        outcome.tables[f"failures{suffix}"] = failures
-    return outcome
+        result.tables[f"failures{suffix}"] = failures
+    return result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,22 +15,19 @@ if TYPE_CHECKING:
 
     from gemseo.datasets.io_dataset import IODataset
 
-INPUTS, OUTPUTS, PARAMETERS = "inputs", "outputs", "parameters"
-"""GEMSEO's groups of variables."""
-
-Columns = dict[str, np.ndarray]
+TableColumns = dict[str, np.ndarray]
 """A table, column by column."""
 
 
 @dataclass
-class Samples:
-    """Rows of numbers, in which what is missing or failed is not finite."""
+class SampleTable:
+    """The samples of a study; a missing or failed value is NaN."""
 
     variables: dict[str, np.ndarray]
-    """The values, one row a sample."""
+    """The values of each variable, shaped (samples, components)."""
 
-    columns: Columns
-    """The rows as the user knows them, text included."""
+    columns: TableColumns
+    """The columns to write in the results, including those of text."""
 
     summary: dict[str, Any]
 
@@ -49,7 +46,7 @@ class Samples:
             raise StudyError(f"Every sample lacks a finite value in one of: {gaps}.")
         return rows
 
-    def select(self, rows: np.ndarray) -> Columns:
+    def select(self, rows: np.ndarray) -> TableColumns:
         """Return some rows with their numbers, which start at 1."""
         columns = {name: column[rows] for name, column in self.columns.items()}
         return {"row": rows + 1} | add_columns(columns, {"row": rows + 1})
@@ -64,19 +61,7 @@ class Samples:
         return IODataset.from_array(data, list(groups), sizes, dict(groups))
 
 
-class SampleSource(Protocol):
-    """Samples whose names and number are known before they are paid for."""
-
-    groups: dict[str, str]
-    """The group of each variable."""
-
-    n_samples: int
-
-    def collect(self) -> Samples:
-        """Return the samples."""
-
-
-def to_columns(variables: Mapping[str, np.ndarray]) -> Columns:
+def to_columns(variables: Mapping[str, np.ndarray]) -> TableColumns:
     """Give each component of some variables a column, named as GEMSEO names it."""
     return {
         f"{name}[{component}]" if values.shape[1] > 1 else name: column
@@ -85,7 +70,7 @@ def to_columns(variables: Mapping[str, np.ndarray]) -> Columns:
     }
 
 
-def add_columns(table: Columns, columns: Columns) -> Columns:
+def add_columns(table: TableColumns, columns: TableColumns) -> TableColumns:
     """Append columns to a table; a column that had one of their names gets a prefix."""
     kept = {}
     for name, column in table.items():

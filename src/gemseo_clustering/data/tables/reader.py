@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gemseo_clustering.study.cells import N_HEAD_LINES, Cells, name_option, read_cells
-from gemseo_clustering.study.errors import StudyError, check_names
-from gemseo_clustering.study.samples import PARAMETERS, Samples
-
-if TYPE_CHECKING:
-    from gemseo_clustering.study.sections import TableSection
+from gemseo_clustering.data.tables.cells import (
+    N_HEAD_LINES,
+    PARAMETERS,
+    Cells,
+    read_cells,
+)
+from gemseo_clustering.data.tables.options import TableError, TableOptions, name_option
+from gemseo_clustering.spelling import suggest
 
 _MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null"}
 
 _COMPONENT = re.compile(r"(.+)\[\d+\]")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
 _THOUSANDS_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
-_DRESSED_NUMBER = re.compile(r"[^\w#]{0,3}\d[\d.,'\s]*([eEdD][-+]?\d+)?\D{0,6}")
+_FORMATTED_NUMBER = re.compile(r"[^\w#]{0,3}\d[\d.,'\s]*([eEdD][-+]?\d+)?\D{0,6}")
 """A number with a unit, a currency, brackets or other marks."""
 
 _IDENTIFIER = re.compile(r"(.*[_ ])?(id|index)|level_0|idx|#|no\.?|row|run|sample|case")
@@ -29,13 +30,29 @@ _CHOOSE_COLUMNS = name_option("columns", "NAME ...")
 
 
 class Table:
-    """A table file as a source of samples."""
+    """The variables of a table file.
 
-    def __init__(self, section: TableSection) -> None:
-        self._section = section
-        self._cells = cells = read_cells(section)
-        self._decimal = section.decimal or _find_decimal_mark(cells)
-        self._left_out: dict[str, str] = {}
+    Raises:
+        TableError: When the file cannot be read, or could be read in several ways.
+    """
+
+    variables: dict[str, np.ndarray]
+    """The values of each variable, shaped (rows, components), with NaN if missing."""
+
+    groups: dict[str, str]
+    """The GEMSEO group of each variable."""
+
+    columns: dict[str, np.ndarray]
+    """The text of every column, including those that are not variables."""
+
+    left_out: dict[str, str]
+    """Why a column is not a variable: ``"index"``, ``"text"`` or ``"empty"``."""
+
+    def __init__(self, options: TableOptions) -> None:
+        self._options = options
+        self._cells = cells = read_cells(options)
+        self._decimal = options.decimal or _find_decimal_mark(cells)
+        self.columns, self.left_out = cells.columns, {}
         self.n_samples = len(cells.lines)
 
         # The columns x[0] and x[1] make one variable, x.
@@ -44,51 +61,42 @@ class Table:
             match = _COMPONENT.fullmatch(name)
             is_part = match and match[1] not in cells.columns
             whole = match[1] if match and is_part else name
-            parts.setdefault(name if name in section.columns else whole, []).append(
+            parts.setdefault(name if name in options.columns else whole, []).append(
                 name
             )
-        check_names(section.columns, parts.keys() - {""}, "column", "columns")
+        _check_column_names(options.columns, parts.keys() - {""})
 
-        self._variables: dict[str, np.ndarray] = {}
-        for name in section.columns or parts:
+        self.variables = {}
+        for name in options.columns or parts:
             columns = [self._read_column(part) for part in parts[name]]
             if numbers := [column for column in columns if column is not None]:
-                self._variables[name] = np.column_stack(numbers)
+                self.variables[name] = np.column_stack(numbers)
         self._check_variables()
         self.groups = {
             name: cells.groups.get(parts[name][0], PARAMETERS)
-            for name in self._variables
+            for name in self.variables
         }
-
-    def collect(self) -> Samples:
-        errors = {
-            row: f"{name} is missing or not finite"
-            for name, values in self._variables.items()
-            for row in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist()
-        }
-        summary = {"table": str(self._section.file), "left_out": self._left_out}
-        return Samples(self._variables, self._cells.columns, summary, errors)
 
     def _read_column(self, name: str) -> np.ndarray | None:
         """Return the numbers of a column, or nothing if it is not a variable."""
-        cells = texts = self._cells.columns[name]
+        cells = texts = self.columns[name]
         if self._decimal == ",":
             # A point may then group thousands: swapping the marks has it refused.
             marks = str.maketrans(",.", ".,")
             texts = np.array([text.translate(marks) for text in cells], dtype=object)
         numbers, is_text = _parse_numbers(texts)
         if not is_text.any():
-            self._cells.columns[name] = texts
+            self.columns[name] = texts
 
-        is_chosen = bool(self._section.columns)
+        is_chosen = bool(self._options.columns)
         if not is_chosen and (reason := self._find_reason(name, numbers, is_text)):
-            self._left_out[name or "the first column"] = reason
+            self.left_out[name or "the first column"] = reason
             return None
         if is_text.any():
             row = int(is_text.argmax())
-            raise StudyError(self._explain_text(name, cells[row].strip(), row))
+            raise TableError(self._explain_text(name, cells[row].strip(), row))
         if not is_chosen and np.isfinite(numbers).mean() < 0.5:
-            raise StudyError(
+            raise TableError(
                 f"Most cells of the column {name!r} are missing, so most rows would "
                 f"be set aside. Choose the variables with {_CHOOSE_COLUMNS}."
             )
@@ -100,19 +108,19 @@ class Table:
             return "index"
         # Among labels such as A12, a few may look like numbers.
         if np.isfinite(numbers).sum() <= is_text.sum() / 10:
-            texts = self._cells.columns[name][is_text][:N_HEAD_LINES]
+            texts = self.columns[name][is_text][:N_HEAD_LINES]
             if not len(texts):
                 return "empty"
-            is_dressed = all(_DRESSED_NUMBER.fullmatch(text) for text in texts)
-            return "" if is_dressed else "text"
+            is_formatted = all(_FORMATTED_NUMBER.fullmatch(text) for text in texts)
+            return "" if is_formatted else "text"
 
         is_whole = (numbers == np.round(numbers)).all()
         if _IDENTIFIER.fullmatch(name.casefold()) and (is_whole or is_text.any()):
             return "index"
-        first_name, *other_names = self._cells.columns
+        first_name, *other_names = self.columns
         counts_rows = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
         if name == first_name and other_names and counts_rows:
-            raise StudyError(
+            raise TableError(
                 f"The column {name!r} counts the rows, as a saved index does. Say "
                 f"whether it is a variable by listing them with {_CHOOSE_COLUMNS}."
             )
@@ -123,47 +131,57 @@ class Table:
         line = self._cells.lines[row]
         text = f"Line {line}, column {name!r}: {cell!r:.60} is not a number."
         other_mark = "." if self._decimal == "," else ","
-        if other_mark in cell and _DRESSED_NUMBER.fullmatch(cell):
+        if other_mark in cell and _FORMATTED_NUMBER.fullmatch(cell):
             option = name_option("decimal", repr(other_mark))
             return (
                 f"{text} If {other_mark!r} is the decimal mark, use {option}; "
                 "if it groups thousands, remove it."
             )
         text += f" Correct it, or choose the variables with {_CHOOSE_COLUMNS}."
-        if row < 5 and not _DRESSED_NUMBER.fullmatch(cell):
+        if row < 5 and not _FORMATTED_NUMBER.fullmatch(cell):
             option = name_option("skip_rows", line - 1)
             text += f" If that line is the header, under a title, use {option}."
         return text
 
     def _check_variables(self) -> None:
-        """Refuse a table without numbers, and rows that are not what they seem."""
-        if not self._variables:
-            raise StudyError(
+        """Refuse a table without numbers, without a header or with a row of totals."""
+        if not self.variables:
+            raise TableError(
                 "No column holds numbers. If the cells were not split right, use "
                 f"{name_option('separator', 'CHARACTER')}."
             )
-        names = [name.replace(",", ".") for name in self._variables]
+        names = [name.replace(",", ".") for name in self.variables]
         has_names = _parse_numbers(np.array(names, dtype=object))[1].any()
-        if self._section.header is None and not has_names:
-            raise StudyError(
+        if self._options.header is None and not has_names:
+            raise TableError(
                 "The first row holds numbers, not names. If the table has no header, "
                 f"use {name_option('header', False)}; "
                 f"if these are the names, use {name_option('header', True)}."
             )
 
-        values = np.hstack(list(self._variables.values()))
+        values = np.hstack(list(self.variables.values()))
         last = values[-1]
         with np.errstate(all="ignore"):
             is_sum = np.isclose(np.nansum(values[:-1], axis=0), last, 1e-6, 0)
         if len(values) > 5 and is_sum.all() and last.any():
-            raise StudyError(
+            raise TableError(
                 f"Line {self._cells.lines[-1]} is the total of the rows above it, "
                 "not a sample: remove it."
             )
 
 
+def _check_column_names(names: list[str], valid_names: set[str]) -> None:
+    """Check that the chosen columns exist, and that none is repeated."""
+    for position, name in enumerate(names):
+        if name not in valid_names:
+            text = f"Unknown column {name!r:.80}. {suggest(name, valid_names)}"
+            raise TableError(text, "columns", position)
+        if name in names[:position]:
+            raise TableError(f"{name!r} is given twice.", "columns", position)
+
+
 def _find_decimal_mark(cells: Cells) -> str:
-    """Return the comma if one of the first cells can be read in no other way."""
+    """Return the comma if an early cell must hold a decimal comma, else the point."""
     has_comma = cells.separator != "," and any(
         _DECIMAL_COMMA.fullmatch(cell) and not _THOUSANDS_COMMA.fullmatch(cell)
         for column in cells.columns.values()

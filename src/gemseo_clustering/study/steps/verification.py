@@ -9,8 +9,8 @@ import numpy as np
 if TYPE_CHECKING:
     from gemseo.algos.optimization_problem import OptimizationProblem
 
-    from gemseo_clustering.study.sections import Constraint, ScenarioSection
-    from gemseo_clustering.study.simulator import Simulator
+    from gemseo_clustering.study.config.sections import Constraint, ScenarioSection
+    from gemseo_clustering.study.simulation.simulator import Simulator
 
 
 def verify(

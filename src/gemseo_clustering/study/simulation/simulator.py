@@ -16,22 +16,23 @@ from gemseo.core.execution_status import ExecutionStatus
 from gemseo.mda.factory import MDAFactory
 from gemseo.mda.quasi_newton import MDAQuasiNewton
 
-from gemseo_clustering.study.disciplines import (
+from gemseo_clustering.gemseo_internals import reset_residual_scale
+from gemseo_clustering.study.errors import describe_exception
+from gemseo_clustering.study.simulation.disciplines import (
     check_inputs,
-    create_member,
     import_beside,
+    load_discipline,
 )
-from gemseo_clustering.study.errors import describe
-from gemseo_clustering.study.watcher import Digests, Watcher
+from gemseo_clustering.study.simulation.file_dependencies import Digests, FileTracker
 
 if TYPE_CHECKING:
     from collections.abc import Generator, Iterator, Sequence
 
     from gemseo.algos.design_space import DesignSpace
 
-    from gemseo_clustering.study.disciplines import Member
-    from gemseo_clustering.study.sections import Choice, DisciplineSection
-    from gemseo_clustering.study.store import Outputs, Point
+    from gemseo_clustering.study.config.sections import Choice, DisciplineSection
+    from gemseo_clustering.study.simulation.disciplines import LoadedDiscipline
+    from gemseo_clustering.study.simulation.store import Outputs, Point
 
 _MAX_MDA_ITERATIONS = 100
 
@@ -49,13 +50,13 @@ class Simulator:
     """Disciplines as a function of a point, their couplings solved."""
 
     def __init__(
-        self, members: Sequence[Member], space: DesignSpace, mda: Choice
+        self, loaded: Sequence[LoadedDiscipline], space: DesignSpace, mda: Choice
     ) -> None:
-        self._sections = [member.section for member in members]
+        self._sections = [item.section for item in loaded]
         self._space, self.mda = space, mda
         self._folder = Path.cwd()
-        self._watcher = Watcher(self._folder)
-        disciplines = [member.discipline for member in members]
+        self._tracker = FileTracker(self._folder)
+        disciplines = [item.discipline for item in loaded]
         settings = {"max_mda_iter": _MAX_MDA_ITERATIONS} | mda.settings
         process = MDAFactory().create(mda.name, disciplines, **settings)
         self._solvers = getattr(process, "inner_mdas", [process])
@@ -63,7 +64,7 @@ class Simulator:
             if isinstance(solver, MDAQuasiNewton):
                 # It may compute its last residual alone, and would scale it by itself.
                 solver.scaling = solver.ResidualScaling.NO_SCALING
-        self._process = process if len(members) > 1 or self._solvers else disciplines[0]
+        self._process = process if len(loaded) > 1 or self._solvers else disciplines[0]
 
         grammar = self._process.io.input_grammar
         computed = {name for d in disciplines for name in d.io.output_grammar}
@@ -90,7 +91,7 @@ class Simulator:
         if isinstance(cache, SimpleCache):
             self._process.cache = None
         try:
-            with import_beside(self._sections), self._watcher.watch():
+            with import_beside(self._sections), self._tracker.watch():
                 yield
         finally:
             ExecutionStatus.is_enabled, self._process.cache = had_statuses, cache
@@ -100,10 +101,10 @@ class Simulator:
         try:
             outputs, error = self._evaluate(point), ""
         except (Exception, SystemExit) as exception:
-            outputs, error = {}, describe(exception)
+            outputs, error = {}, describe_exception(exception)
         # A wrapper that fails in its own directory stays there.
         os.chdir(self._folder)
-        return Simulation(point, outputs, error, self._watcher.take_news())
+        return Simulation(point, outputs, error, self._tracker.take_new_digests())
 
     def simulate_all(
         self, points: Sequence[Point], n_processes: int, nominal: DesignSpace | None
@@ -142,7 +143,7 @@ class Simulator:
         for solver in self._solvers:
             # GEMSEO would measure convergence against the first point's residual.
             for stage in getattr(solver, "mda_sequence", [solver]):
-                stage._scaling_data = None
+                reset_residual_scale(stage)
         data = self._process.execute(inputs)
         for solver in self._solvers:
             if not solver.normed_residual <= solver.settings.tolerance:
@@ -163,7 +164,7 @@ def _start_worker(
     space: DesignSpace,
     mda: Choice,
 ) -> None:
-    simulator = Simulator([create_member(s, nominal) for s in sections], space, mda)
+    simulator = Simulator([load_discipline(s, nominal) for s in sections], space, mda)
     _worker.update(simulator=simulator, stack=ExitStack())
     _worker["stack"].enter_context(simulator.activate())
     Thread(target=_exit_with_parent, daemon=True).start()

@@ -6,7 +6,9 @@ from math import inf
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, Field, FiniteFloat, NonNegativeInt, model_validator
+from pydantic import BaseModel, Field, FiniteFloat, model_validator
+
+from gemseo_clustering.data.tables.options import TableOptions
 
 
 class Section(BaseModel, extra="forbid", use_attribute_docstrings=True):
@@ -55,28 +57,8 @@ DesignSpaceSection = dict[str, Variable] | str
 """Variables by name, the name of a design space class, or a design space file."""
 
 
-class TableSection(Section):
+class TableSection(Section, TableOptions):
     """A table in a text file. Its path alone is enough."""
-
-    file: Path
-
-    columns: list[str] = []
-    """The variables to read; by default, all the columns of numbers."""
-
-    separator: str | None = Field(default=None, min_length=1, max_length=1)
-    """What separates the cells; by default, found from the first lines."""
-
-    decimal: Literal[".", ","] | None = None
-    """The decimal mark; by default, found from the first lines."""
-
-    skip_rows: NonNegativeInt = 0
-    """The number of lines above the header."""
-
-    header: bool | None = None
-    """Whether the first row holds names; by default it must, and not be numbers."""
-
-    encoding: str = "utf-8-sig"
-    """The encoding, as Python names it."""
 
     @model_validator(mode="before")
     @classmethod
@@ -180,7 +162,7 @@ class StudyFile(Section):
     @model_validator(mode="before")
     @classmethod
     def _keep_bare_sections(cls, data: Any) -> Any:
-        """Read a key with nothing under it as a request for the defaults."""
+        """Give its default settings to a section that is named but left empty."""
         if not isinstance(data, dict):
             return data
         bare = {"samples", "clustering", "scenario"}

@@ -11,7 +11,7 @@ from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from gemseo_clustering.study.errors import Fault, Key, StudyError, blame
+from gemseo_clustering.study.errors import Fault, Key, StudyError, error_context
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -70,9 +70,9 @@ class Document:
 
     @contextmanager
     def locate_errors(self) -> Iterator[None]:
-        """Give the file and the line to whatever goes wrong in a block."""
+        """Add the file name and the line number to any error raised in a block."""
         try:
-            with blame():
+            with error_context():
                 yield
         except StudyError as error:
             error.faults = [

@@ -15,11 +15,11 @@ import numpy as np
 from gemseo.utils.pickle import to_pickle
 from pydantic_core import to_json
 
-from gemseo_clustering.study.csv_file import write_csv
 from gemseo_clustering.study.errors import StudyError
-from gemseo_clustering.study.outcome import Outcome
+from gemseo_clustering.study.output.csv_file import write_csv
+from gemseo_clustering.study.output.report import render_report
+from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER
-from gemseo_clustering.study.report import render_report
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -75,18 +75,18 @@ def write_results(
     Args:
         folder: The results folder.
         header: The start of the summary.
-        steps: An outcome or a list of outcomes for each section of the summary.
+        steps: A step's result, or a list of them, for each section of the summary.
         overwrite: Whether to replace earlier results.
     """
     LOGGER.info("Writing the results")
-    outcomes: list[Outcome] = []
+    step_results: list[StepResult] = []
     summary = header.copy()
     for key, step in steps.items():
-        is_single = isinstance(step, Outcome)
-        outcomes += [step] if is_single else step
+        is_single = isinstance(step, StepResult)
+        step_results += [step] if is_single else step
         summary[key] = step.summary if is_single else [item.summary for item in step]
-    tables = {f"{k}.csv": v for o in outcomes for k, v in o.tables.items()}
-    models = {k: v for o in outcomes for k, v in o.models.items()}
+    tables = {f"{k}.csv": v for o in step_results for k, v in o.tables.items()}
+    models = {k: v for o in step_results for k, v in o.models.items()}
     names = [*tables, *(f"{name}.pkl" for name in models), _REPORT, _SUMMARY]
     summary["files"] = names
     text = to_json(summary, indent=2, inf_nan_mode="null", fallback=_to_plain)

@@ -17,17 +17,18 @@ from gemseo.disciplines.auto_py import AutoPyDiscipline
 from gemseo.disciplines.factory import DisciplineFactory
 from pydantic import create_model
 
-from gemseo_clustering.study.catalogs import check_installed
+from gemseo_clustering.gemseo_internals import has_own_jacobian
+from gemseo_clustering.study.config.algorithm_names import check_installed
 from gemseo_clustering.study.errors import (
     StudyError,
-    blame,
     check_name,
-    describe,
+    describe_exception,
+    error_context,
     validate,
 )
-from gemseo_clustering.study.watcher import (
+from gemseo_clustering.study.simulation.file_dependencies import (
     Digests,
-    Watcher,
+    FileTracker,
     digest_file,
     list_own_modules,
 )
@@ -37,11 +38,11 @@ if TYPE_CHECKING:
 
     from gemseo.algos.design_space import DesignSpace
 
-    from gemseo_clustering.study.sections import DisciplineSection
+    from gemseo_clustering.study.config.sections import DisciplineSection
 
 
 @dataclass
-class Member:
+class LoadedDiscipline:
     """A discipline of a study, with what tells whether it has changed."""
 
     section: DisciplineSection
@@ -59,17 +60,19 @@ class Member:
         return str(self.section.settings.get("name") or self.section.name)
 
 
-def create_member(section: DisciplineSection, space: DesignSpace | None) -> Member:
+def load_discipline(
+    section: DisciplineSection, space: DesignSpace | None
+) -> LoadedDiscipline:
     """Create a discipline, whose default inputs are the values of a design space."""
-    watcher = Watcher(Path.cwd())
-    with import_beside([section]), watcher.watch():
+    tracker = FileTracker(Path.cwd())
+    with import_beside([section]), tracker.watch():
         definition = _find_definition(section)
-        with blame("settings"):
+        with error_context("settings"):
             discipline = _instantiate(definition, section.settings)
         packages = {c.__module__.partition(".")[0] for c in type(discipline).__mro__}
         own_modules = list_own_modules()
         if section.file or packages & own_modules.keys():
-            watcher.add(own_modules.values())
+            tracker.add(own_modules.values())
         code = [_digest_package(name) for name in sorted(packages - own_modules.keys())]
 
     for position, path in enumerate(section.depends_on):
@@ -77,14 +80,14 @@ def create_member(section: DisciplineSection, space: DesignSpace | None) -> Memb
             raise StudyError(f"There is no file {path}.", "depends_on", position)
     code.append([digest_file(p) for p in (section.file, *section.depends_on) if p])
 
-    if type(discipline)._compute_jacobian is Discipline._compute_jacobian and (
+    if not has_own_jacobian(discipline) and (
         discipline.linearization_mode == discipline.LinearizationMode.AUTO
     ):
         discipline.set_jacobian_approximation()
     if space:
         set_defaults(discipline, space)
     identity = [section.name, section.settings, code]
-    return Member(section, discipline, identity, watcher.take_news())
+    return LoadedDiscipline(section, discipline, identity, tracker.take_new_digests())
 
 
 def set_defaults(discipline: Discipline, space: DesignSpace) -> None:
@@ -96,10 +99,10 @@ def set_defaults(discipline: Discipline, space: DesignSpace) -> None:
             grammar.defaults[name] = converter.convert_array_to_value(name, value)
 
 
-def find_member(members: Sequence[Member], name: str) -> Member:
+def find_discipline(loaded: Sequence[LoadedDiscipline], name: str) -> LoadedDiscipline:
     """Return the one discipline that has a name."""
-    check_name(name, [member.name for member in members], "discipline")
-    found, *others = (member for member in members if member.name == name)
+    check_name(name, [item.name for item in loaded], "discipline")
+    found, *others = (item for item in loaded if item.name == name)
     if others:
         raise StudyError(f"Several disciplines are named {name!r}: set their names.")
     return found
@@ -156,7 +159,7 @@ def _find_definition(section: DisciplineSection) -> Any:
         check_installed(section.name, factory, "discipline", "name")
         return factory.get_class(section.name)
 
-    with blame("file"):
+    with error_context("file"):
         module = _import_file(section.file.resolve())
     definitions = {
         name: value
@@ -177,7 +180,7 @@ def _import_file(path: Path) -> Any:
     except (Exception, SystemExit) as error:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [f"Line {f.lineno}: " for f in frames if f.filename == str(path)]
-        raise StudyError("".join(lines[-1:]) + describe(error)) from error
+        raise StudyError("".join(lines[-1:]) + describe_exception(error)) from error
     if getattr(module, "__file__", None) != str(path):
         raise StudyError(f"Another module is named {path.stem!r}: rename the file.")
     return module

@@ -10,12 +10,12 @@ from gemseo.algos.design_space import DesignSpace
 from gemseo.algos.design_space_factory import DesignSpaceFactory
 from pydantic import ValidationError
 
-from gemseo_clustering.study.errors import StudyError, blame, check_name
+from gemseo_clustering.study.errors import StudyError, check_name, error_context
 
 if TYPE_CHECKING:
     from collections.abc import Collection
 
-    from gemseo_clustering.study.sections import DesignSpaceSection, Variable
+    from gemseo_clustering.study.config.sections import DesignSpaceSection, Variable
 
 
 def create_design_space(section: DesignSpaceSection) -> DesignSpace:
@@ -23,7 +23,7 @@ def create_design_space(section: DesignSpaceSection) -> DesignSpace:
     if isinstance(section, dict):
         space = DesignSpace()
         for name, variable in section.items():
-            with blame(name):
+            with error_context(name):
                 _add_variable(space, name, variable)
     elif Path(section).suffix:
         space = DesignSpace.from_file(section)

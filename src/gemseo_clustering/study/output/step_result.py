@@ -1,4 +1,4 @@
-"""What a step of a study gives."""
+"""The result of one step of a study."""
 
 from __future__ import annotations
 
@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from gemseo_clustering.study.samples import Columns
+    from gemseo_clustering.study.samples import TableColumns
 
 
 @dataclass
-class Outcome:
-    """What a step of a study gives."""
+class StepResult:
+    """What a step adds to the results folder and to the report."""
 
     summary: dict[str, Any]
     """Its part of the JSON summary."""
 
-    tables: dict[str, Columns] = field(default_factory=dict)
+    tables: dict[str, TableColumns] = field(default_factory=dict)
     """Its tables, by file name without the suffix."""
 
     models: dict[str, Any] = field(default_factory=dict)

@@ -7,26 +7,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from gemseo.mlearning.regression.algos.factory import RegressorFactory
 
+from gemseo_clustering.data.tables.cells import INPUTS, OUTPUTS
 from gemseo_clustering.plots import plot_regimes
-from gemseo_clustering.study.catalogs import (
+from gemseo_clustering.study.config.algorithm_names import (
     check_choice,
     check_transformer_keys,
     find_seed,
 )
 from gemseo_clustering.study.errors import StudyError, check_names
-from gemseo_clustering.study.figures import plot_validation
-from gemseo_clustering.study.outcome import Outcome
+from gemseo_clustering.study.output.figures import plot_validation
+from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER, create_bar
-from gemseo_clustering.study.samples import INPUTS, OUTPUTS, add_columns, to_columns
+from gemseo_clustering.study.samples import add_columns, to_columns
 from gemseo_clustering.surrogate.fuzzy_moe import FuzzyMOERegressor
 
 if TYPE_CHECKING:
     from gemseo.core.discipline import Discipline
     from gemseo.mlearning.regression.algos.base_regressor import BaseRegressor
 
-    from gemseo_clustering.study.disciplines import Member
-    from gemseo_clustering.study.samples import Samples, SampleSource
-    from gemseo_clustering.study.sections import SurrogateSection
+    from gemseo_clustering.study.config.sections import SurrogateSection
+    from gemseo_clustering.study.samples import SampleTable
+    from gemseo_clustering.study.simulation.disciplines import LoadedDiscipline
+    from gemseo_clustering.study.steps.sampling import SampleSource
 
 _N_FOLDS = 5
 
@@ -36,14 +38,14 @@ _ENOUGH_HELD_OUT = 200
 _FOLD_SEED = 0
 
 
-class Surrogate:
-    """A regressor whose settings were checked against the samples to come."""
+class SurrogateStep:
+    """A regressor to fit and validate; creating the step checks its settings."""
 
     def __init__(
         self,
         section: SurrogateSection,
         source: SampleSource,
-        member: Member | None,
+        replaced: LoadedDiscipline | None,
         name: str,
     ) -> None:
         """Check a surrogate.
@@ -51,22 +53,22 @@ class Surrogate:
         Args:
             section: Its section of the study.
             source: The samples that it learns from.
-            member: The discipline that it stands in for, if any.
+            replaced: The discipline that it stands in for, if any.
             name: Its name in the results.
         """
         self._algorithm = section.name
         self._settings = check_choice("regressor", section)
-        self.source, self.member, self.name = source, member, name
+        self.source, self.replaced, self.name = source, replaced, name
         self.has_chosen_inputs = bool(self._settings.get("input_names"))
 
-        discipline = member.discipline if member else None
+        discipline = replaced.discipline if replaced else None
         self.output_names = self._choose_names("output", discipline, [])
         self.input_names = self._choose_names("input", discipline, self.output_names)
         self._groups = dict.fromkeys(self.input_names, INPUTS)
         self._groups |= dict.fromkeys(self.output_names, OUTPUTS)
         check_transformer_keys(self._settings, [*self._groups, INPUTS, OUTPUTS])
 
-    def run(self, samples: Samples) -> Outcome:
+    def run(self, samples: SampleTable) -> StepResult:
         """Fit the regressor on the samples that have no missing value."""
         rows = samples.find_complete_rows(self._groups)
         LOGGER.info("Fitting %s to %s samples", self._algorithm, f"{len(rows):,}")
@@ -99,8 +101,10 @@ class Surrogate:
             "validation": {
                 "seed": _FOLD_SEED,
                 "n_held_out": len(held_out),
-                "errors": _measure(observed, predicted, ~is_rejected),
-                "errors_with_rejected": _measure(observed, predicted, slice(None)),
+                "errors": _compute_errors(observed, predicted, ~is_rejected),
+                "errors_with_rejected": _compute_errors(
+                    observed, predicted, slice(None)
+                ),
             },
         }
         validation = {"row": held_out + 1, "rejected": is_rejected}
@@ -112,7 +116,7 @@ class Surrogate:
         figures = {"Held-out samples: predicted against observed": figure}
         if isinstance(model, FuzzyMOERegressor):
             figures["The learning samples by regime"] = plot_regimes(model)
-        return Outcome(summary, tables, {f"surrogate_{self.name}": model}, figures)
+        return StepResult(summary, tables, {f"surrogate_{self.name}": model}, figures)
 
     def _choose_names(
         self, role: str, discipline: Discipline | None, taken: list[str]
@@ -137,7 +141,7 @@ class Surrogate:
         self._settings[key] = given or names
         return given or names
 
-    def _fit(self, samples: Samples, rows: np.ndarray) -> BaseRegressor:
+    def _fit(self, samples: SampleTable, rows: np.ndarray) -> BaseRegressor:
         class_ = RegressorFactory().get_class(self._algorithm)
         settings: dict[str, Any] = {"transformer": class_.DEFAULT_TRANSFORMER}
         model = class_(
@@ -158,7 +162,7 @@ def _choose_folds(n_samples: int) -> list[np.ndarray]:
     return folds[: int(np.ceil(_ENOUGH_HELD_OUT / len(folds[0])))]
 
 
-def _measure(
+def _compute_errors(
     observed: dict[str, np.ndarray], predicted: dict[str, np.ndarray], rows: Any
 ) -> dict[str, float]:
     """Return the RMSE of each output over its standard deviation, on some rows."""

@@ -12,20 +12,26 @@ from gemseo.disciplines.surrogate import SurrogateDiscipline
 from gemseo.scenarios.mdo_scenario import MDOScenario
 from gemseo.utils.discipline import DummyDiscipline
 
-from gemseo_clustering.study.catalogs import check_choice, find_seed
-from gemseo_clustering.study.disciplines import (
+from gemseo_clustering.gemseo_internals import check_optimizer
+from gemseo_clustering.study.config.algorithm_names import check_choice, find_seed
+from gemseo_clustering.study.config.sections import Choice
+from gemseo_clustering.study.errors import (
+    StudyError,
+    check_name,
+    describe_exception,
+    error_context,
+)
+from gemseo_clustering.study.output.figures import plot_history
+from gemseo_clustering.study.output.step_result import StepResult
+from gemseo_clustering.study.progress import LOGGER, create_bar
+from gemseo_clustering.study.samples import TableColumns, add_columns, to_columns
+from gemseo_clustering.study.simulation.disciplines import (
     check_inputs,
     import_beside,
     set_defaults,
 )
-from gemseo_clustering.study.errors import StudyError, blame, check_name, describe
-from gemseo_clustering.study.figures import plot_history
-from gemseo_clustering.study.outcome import Outcome
-from gemseo_clustering.study.progress import LOGGER, create_bar
-from gemseo_clustering.study.samples import Columns, add_columns, to_columns
-from gemseo_clustering.study.sections import Choice
-from gemseo_clustering.study.simulator import Simulator
-from gemseo_clustering.study.verification import verify
+from gemseo_clustering.study.simulation.simulator import Simulator
+from gemseo_clustering.study.steps.verification import verify
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -35,59 +41,58 @@ if TYPE_CHECKING:
     from gemseo.core.discipline import Discipline
     from gemseo.mlearning.regression.algos.base_regressor import BaseRegressor
 
-    from gemseo_clustering.study.disciplines import Member
-    from gemseo_clustering.study.sections import ScenarioSection
-    from gemseo_clustering.study.surrogate import Surrogate
+    from gemseo_clustering.study.config.sections import ScenarioSection
+    from gemseo_clustering.study.simulation.disciplines import LoadedDiscipline
+    from gemseo_clustering.study.steps.surrogate import SurrogateStep
 
 
-class Optimization:
-    """A scenario that was checked with stand-ins for the surrogates to come."""
+class OptimizationStep:
+    """A scenario to solve; creating the step checks it, with dummy surrogates."""
 
     def __init__(
         self,
         section: ScenarioSection,
-        members: Sequence[Member],
-        surrogates: Sequence[Surrogate],
+        loaded: Sequence[LoadedDiscipline],
+        surrogates: Sequence[SurrogateStep],
         space: DesignSpace | None,
     ) -> None:
         if space is None:
             raise StudyError("A scenario needs the study's design_space.")
         self._section, self._space = section, space
-        self._members, self._surrogates = members, surrogates
-        with blame("formulation"):
+        self._loaded, self._surrogates = loaded, surrogates
+        with error_context("formulation"):
             self._formulation = check_choice("formulation", section.formulation)
             if section.formulation.name.startswith("BiLevel"):
                 raise StudyError("A study has no sub-scenarios, which this needs.")
-        with blame("optimizer"):
+        with error_context("optimizer"):
             self._optimizer = check_choice("optimizer", section.optimizer)
 
         disciplines = self._substitute(
             [DummyDiscipline(s.name, s.input_names, s.output_names) for s in surrogates]
         )
         self._check_variables(disciplines)
-        with blame("formulation"):
+        with error_context("formulation"):
             # Starting at equilibrium would simulate.
             settings = self._formulation.copy()
             settings.pop("start_at_equilibrium", None)
             scenario = self._create_scenario(disciplines, settings)
         problem = scenario.formulation.optimization_problem
-        with blame("optimizer"):
+        with error_context("optimizer"):
             library = OptimizationLibraryFactory().create(section.optimizer.name)
-            library._check_algorithm(problem)
-            library._check_integer_handling(problem.design_space, False)
+            check_optimizer(library, problem)
         if library.ALGORITHM_INFOS[section.optimizer.name].require_gradient:
             # An objective in thousands beside constraints in hundredths stalls SLSQP.
             self._optimizer.setdefault("scaling_threshold", 1.0)
 
         self._truth = None
-        if surrogates and all(surrogate.member for surrogate in surrogates):
+        if surrogates and all(surrogate.replaced for surrogate in surrogates):
             mda = Choice(
                 name=settings.get("main_mda_name", "MDAChain"),
                 settings=settings.get("main_mda_settings", {}),
             )
-            self._truth = Simulator(members, problem.design_space, mda)
+            self._truth = Simulator(loaded, problem.design_space, mda)
 
-    def run(self, models: Sequence[BaseRegressor]) -> Outcome:
+    def run(self, models: Sequence[BaseRegressor]) -> StepResult:
         """Optimise, given the fitted model of each surrogate."""
         section = self._section
         LOGGER.info(
@@ -99,7 +104,7 @@ class Optimization:
         ]
         for discipline in stand_ins:
             set_defaults(discipline, self._space)
-        with import_beside(member.section for member in self._members):
+        with import_beside(item.section for item in self._loaded):
             disciplines = self._substitute(stand_ins)
             scenario = self._create_scenario(disciplines, self._formulation)
             completed, message = self._execute(scenario)
@@ -125,15 +130,15 @@ class Optimization:
             "true": self._truth and verify(self._truth, section, problem, objective),
         }
         figure = plot_history(history, section.objective_name)
-        return Outcome(summary, {"history": history}, {}, {"History": figure})
+        return StepResult(summary, {"history": history}, {}, {"History": figure})
 
     def _substitute(self, stand_ins: Sequence[Discipline]) -> list[Discipline]:
         """List the disciplines, with the surrogates in their places."""
         pairs = list(zip(self._surrogates, stand_ins, strict=True))
-        places = {id(surrogate.member): stand_in for surrogate, stand_in in pairs}
+        places = {id(surrogate.replaced): stand_in for surrogate, stand_in in pairs}
         return [
-            *(places.get(id(member), member.discipline) for member in self._members),
-            *(stand_in for surrogate, stand_in in pairs if surrogate.member is None),
+            *(places.get(id(item), item.discipline) for item in self._loaded),
+            *(stand_in for surrogate, stand_in in pairs if surrogate.replaced is None),
         ]
 
     def _check_variables(self, disciplines: Sequence[Discipline]) -> None:
@@ -153,9 +158,9 @@ class Optimization:
 
         inputs = {name for d in disciplines for name in d.io.input_grammar}
         for surrogate in self._surrogates:
-            if surrogate.member is None:
+            if surrogate.replaced is None:
                 continue
-            io = surrogate.member.discipline.io
+            io = surrogate.replaced.discipline.io
             ignored = {*io.input_grammar} & {*self._space, *outputs}
             ignored -= {*surrogate.input_names}
             if ignored and not surrogate.has_chosen_inputs:
@@ -200,7 +205,7 @@ class Optimization:
                 scenario.execute(algo_name=self._section.optimizer.name, **settings)
                 message = str(scenario.optimization_result.message or "")
             except (Exception, SystemExit) as error:
-                message = f"Stopped by {describe(error)}"
+                message = f"Stopped by {describe_exception(error)}"
 
         values = [row.get(problem.objective.name) for row in problem.database.values()]
         if any(np.size(value) > 1 for value in values):
@@ -214,7 +219,7 @@ def _to_float(value: Any) -> float:
     return np.asarray(value).real.item()
 
 
-def _tabulate_history(problem: OptimizationProblem, sign: int) -> Columns:
+def _tabulate_history(problem: OptimizationProblem, sign: int) -> TableColumns:
     """Return the design, the objective and the worst violation at each iteration."""
     objective_name = problem.objective.name
     points, objectives, violations = [], [], []

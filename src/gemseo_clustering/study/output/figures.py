@@ -12,13 +12,13 @@ from gemseo_clustering.plots import style
 if TYPE_CHECKING:
     import numpy as np
 
-    from gemseo_clustering.study.samples import Columns
+    from gemseo_clustering.study.samples import TableColumns
 
 _MAX_PANELS = 12
 
 
 def plot_validation(
-    observed: Columns, predicted: Columns, is_rejected: np.ndarray
+    observed: TableColumns, predicted: TableColumns, is_rejected: np.ndarray
 ) -> Figure:
     """Draw the predictions at held-out samples against their outputs."""
     names = list(observed)[:_MAX_PANELS]
@@ -36,7 +36,7 @@ def plot_validation(
     return figure
 
 
-def plot_history(history: Columns, objective_name: str) -> Figure:
+def plot_history(history: TableColumns, objective_name: str) -> Figure:
     """Draw the objective and the worst constraint violation by iteration."""
     curves = {"objective": objective_name}
     if (history["violation"] > 0).any():

@@ -8,14 +8,14 @@ from typing import Any, Final
 from gemseo.disciplines.factory import DisciplineFactory
 from pydantic.json_schema import GenerateJsonSchema, models_json_schema
 
-from gemseo_clustering.study.catalogs import FACTORIES, list_settings
-from gemseo_clustering.study.sections import StudyFile
+from gemseo_clustering.study.config.algorithm_names import FACTORIES, list_settings
+from gemseo_clustering.study.config.sections import StudyFile
 
 _MODE: Final = "validation"
 
 
 class _Generator(GenerateJsonSchema):
-    """A generator that lets anything stand for the arrays and objects of Python."""
+    """A generator that accepts any value for a field that JSON cannot describe."""
 
     ignored_warning_kinds = {"skipped-choice", "non-serializable-default"}  # noqa: RUF012
 

@@ -8,7 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, TextIO
 from uuid import uuid4
 
-from gemseo_clustering.study.watcher import Digests, digest_file
+from gemseo_clustering.study.simulation.file_dependencies import Digests, digest_file
 
 if TYPE_CHECKING:
     from collections.abc import Iterator

@@ -8,16 +8,11 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from gemseo_clustering.study.errors import StudyError
-from gemseo_clustering.study.samples import INPUTS, OUTPUTS, PARAMETERS
-
-if TYPE_CHECKING:
-    from gemseo_clustering.study.sections import TableSection
+from gemseo_clustering.data.tables.options import TableError, TableOptions, name_option
 
 MAX_BYTES = 10**9
 """The size of the largest table file."""
@@ -28,13 +23,16 @@ MAX_COLUMNS = 10_000
 N_HEAD_LINES = 200
 """The number of lines that tell the separator and the decimal mark."""
 
+INPUTS, OUTPUTS, PARAMETERS = "inputs", "outputs", "parameters"
+"""GEMSEO's groups of variables."""
+
 _GROUPS = {
     **dict.fromkeys([INPUTS, "designs"], INPUTS),
     **dict.fromkeys([OUTPUTS, "functions", "objectives", "observables"], OUTPUTS),
     **dict.fromkeys(["equality_constraints", "inequality_constraints"], OUTPUTS),
     PARAMETERS: PARAMETERS,
 }
-"""The groups of GEMSEO's datasets, and what they are to a study."""
+"""The groups of GEMSEO's datasets, and the group that each is read as."""
 
 _UNNAMED = re.compile(r"(Unnamed: \d+)?")
 
@@ -55,22 +53,15 @@ class Cells:
     separator: str
 
 
-def name_option(name: str, value: Any) -> str:
-    """Spell an option for the command line and for a study file."""
-    if isinstance(value, bool):
-        return f"--{'' if value else 'no-'}{name} ({name}: {str(value).lower()})"
-    return f"--{name.replace('_', '-')} {value} ({name} in a study file)"
-
-
-def read_cells(table: TableSection) -> Cells:
+def read_cells(table: TableOptions) -> Cells:
     """Read a table file, and split it into its header and its rows."""
     if not table.file.is_file():
-        raise StudyError(f"There is no file {table.file.absolute()}.")
+        raise TableError(f"There is no file {table.file.absolute()}.")
     if table.file.stat().st_size > MAX_BYTES:
-        raise StudyError(f"A table file holds at most {MAX_BYTES:,} bytes.")
+        raise TableError(f"A table file holds at most {MAX_BYTES:,} bytes.")
 
     try:
-        separator, width = _find_layout(table)
+        separator, width = _find_separator(table)
         grid = pd.read_csv(
             table.file,
             sep=separator,
@@ -83,13 +74,13 @@ def read_cells(table: TableSection) -> Cells:
             skipinitialspace=True,
         ).to_numpy()
     except UnicodeError:
-        raise StudyError(
+        raise TableError(
             f"The file is not {table.encoding.removesuffix('-sig')} text. Save it as "
             f"'CSV UTF-8', or use {name_option('encoding', 'NAME')}, "
             "such as cp1252 or utf-16."
         ) from None
     except (pd.errors.ParserError, csv.Error) as error:
-        raise StudyError(
+        raise TableError(
             f"{str(error).split('C error: ')[-1].strip()}. Look there for a stray "
             f"quote or separator, or use {name_option('separator', 'CHARACTER')}."
         ) from None
@@ -102,25 +93,25 @@ def read_cells(table: TableSection) -> Cells:
     grid = grid[np.ix_(rows, filled.any(axis=0))]
     lines = rows + table.skip_rows + 1
     if not len(grid):
-        raise StudyError("The table is empty.")
+        raise TableError("The table is empty.")
 
     if separator == " " and table.header is not False and len(grid) > 1:
         grid = _align_spaced_header(grid, lines[0])
     names, groups, height = _read_header(grid, lines, table.header)
     if height == len(grid):
-        raise StudyError("The table has a header but no rows.")
+        raise TableError("The table has a header but no rows.")
     columns = dict(zip(names, grid[height:].T, strict=True))
     named_groups = dict(zip(names, groups, strict=False))
     return Cells(columns, named_groups, lines[height:], separator)
 
 
-def _find_layout(table: TableSection) -> tuple[str, int]:
+def _find_separator(table: TableOptions) -> tuple[str, int]:
     """Find the separator that splits the first lines most evenly, and their width."""
     with table.file.open(encoding=table.encoding) as file:
         lines = islice(file, table.skip_rows, table.skip_rows + N_HEAD_LINES)
         head = [line for line in lines if line.strip()]
     if not head:
-        raise StudyError("The table is empty.")
+        raise TableError("The table is empty.")
 
     def count_cells(separator: str) -> list[int]:
         rows = csv.reader(head, delimiter=separator, skipinitialspace=True)
@@ -136,7 +127,7 @@ def _find_layout(table: TableSection) -> tuple[str, int]:
         separator = " " if measure_evenness(" ") > len(head) / 2 else ";"
     width = max(count_cells(separator))
     if width > MAX_COLUMNS:
-        raise StudyError(f"A table has at most {MAX_COLUMNS:,} columns.")
+        raise TableError(f"A table has at most {MAX_COLUMNS:,} columns.")
     return separator, width
 
 
@@ -151,7 +142,7 @@ def _align_spaced_header(grid: np.ndarray, line: int) -> np.ndarray:
         return grid
     if len(words) == width + 1 and words[0] in {"#", "%"}:
         return np.vstack([words[1:], grid[1:, :width]])
-    raise StudyError(
+    raise TableError(
         f"Line {line} has {len(words)} words for {width} columns. Put the names that "
         "hold spaces in double quotes, or if that line is above the header, use "
         f"{name_option('skip_rows', line)}."
@@ -174,11 +165,11 @@ def _read_header(
         if len(names) > 1 and _UNNAMED.fullmatch(names[0]):
             names[0] = ""
         if "" in names[1:]:
-            raise StudyError(_explain_short_header(grid, lines))
+            raise TableError(_explain_short_header(grid, lines))
 
     name, count = Counter(names).most_common(1)[0]
     if count > 1:
-        raise StudyError(
+        raise TableError(
             f"Line {lines[0]} names {count} columns {name!r}. Rename them, or use "
             f"{name_option('header', False)} if the table has no header, or "
             f"{name_option('skip_rows', lines[0])} if that line is above the header."

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
     import numpy as np
 
-    from gemseo_clustering.study.samples import Columns
+    from gemseo_clustering.study.samples import TableColumns
 
 _CELLS_PER_BLOCK = 500_000
 
@@ -23,7 +23,7 @@ _FORMULA = re.compile(
 """Between NULs, a cell that a spreadsheet would compute, unlike a signed number."""
 
 
-def write_csv(path: Path, columns: Columns) -> None:
+def write_csv(path: Path, columns: TableColumns) -> None:
     """Write a table; a cell that is masked or not finite is left empty."""
     n_rows = len(next(iter(columns.values())))
     step = _CELLS_PER_BLOCK // len(columns) + 1

@@ -15,9 +15,15 @@ from gemseo.mlearning.clustering.algos.factory import ClustererFactory
 from gemseo.mlearning.regression.algos.factory import RegressorFactory
 from gemseo.mlearning.transformers.base_transformer import TransformerFactory
 
+from gemseo_clustering.gemseo_internals import get_failed_imports
 from gemseo_clustering.spelling import enumerate_names
-from gemseo_clustering.study.errors import StudyError, blame, check_name, validate
-from gemseo_clustering.study.sections import Choice
+from gemseo_clustering.study.config.sections import Choice
+from gemseo_clustering.study.errors import (
+    StudyError,
+    check_name,
+    error_context,
+    validate,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Collection
@@ -72,7 +78,7 @@ def check_choice(kind: str, choice: Choice) -> dict[str, Any]:
     """
     check_installed(choice.name, FACTORIES[kind](), kind, "name")
     model = list_settings(kind)[choice.name]
-    with blame("settings"):
+    with error_context("settings"):
         settings = _check_settings(model, choice.settings)
     for name in model.model_fields.keys() & SEED_NAMES:
         default = model.model_fields[name].default
@@ -89,7 +95,7 @@ def check_installed(name: Any, factory: Any, kind: str, key: str) -> None:
         )
     except StudyError as error:
         text = str(error)
-        failures = (factory._factory if is_library else factory).failed_imports
+        failures = get_failed_imports(factory)
         missing = re.findall(r"No module named '(\w+)", " ".join(failures.values()))
         if missing:
             packages = enumerate_names(sorted(set(missing)))
@@ -109,7 +115,7 @@ def find_seed(settings: dict[str, Any]) -> int | None:
 
 
 def _check_settings(model: type[BaseModel], settings: dict[str, Any]) -> dict[str, Any]:
-    """Validate settings, after turning into Python what YAML cannot spell."""
+    """Validate settings, after building the arrays and transformers that they name."""
     for name in settings:
         check_name(name, model.model_fields, "setting", name)
     settings = dict(settings)
@@ -118,7 +124,7 @@ def _check_settings(model: type[BaseModel], settings: dict[str, Any]) -> dict[st
         if field and (name := settings.get(name_key, field.default)):
             check_installed(name, FACTORIES[kind](), kind, name_key)
             if isinstance(nested := settings.get(settings_key), dict):
-                with blame(settings_key):
+                with error_context(settings_key):
                     nested_model = list_settings(kind)[name]
                     settings[settings_key] = _check_settings(nested_model, nested)
 
@@ -128,7 +134,7 @@ def _check_settings(model: type[BaseModel], settings: dict[str, Any]) -> dict[st
             for name, transformer in settings["transformer"].items()
         }
     if isinstance(settings.get("samples"), list):
-        with blame("samples"):
+        with error_context("samples"):
             settings["samples"] = np.array(settings["samples"], dtype=float, ndmin=2)
     validate(model, settings)
     return settings
@@ -136,7 +142,7 @@ def _check_settings(model: type[BaseModel], settings: dict[str, Any]) -> dict[st
 
 def _read_transformer(key: str, data: Any) -> tuple[str, dict[str, Any]]:
     """Check a transformer: a name, or a name and settings in a mapping or a pair."""
-    with blame("transformer", key):
+    with error_context("transformer", key):
         if isinstance(data, list | tuple):
             if len(data) != 2:
                 raise StudyError("Expected a name, or a name and its settings.")

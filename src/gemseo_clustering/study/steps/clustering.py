@@ -7,30 +7,32 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gemseo_clustering import create_clustering
+from gemseo_clustering.data.tables.cells import PARAMETERS
 from gemseo_clustering.plots import plot_clusters, plot_scores
 from gemseo_clustering.plots.degrees import choose_degree, predict_degrees
 from gemseo_clustering.quality.adapter import adapt
-from gemseo_clustering.study.catalogs import (
+from gemseo_clustering.study.config.algorithm_names import (
     check_choice,
     check_transformer_keys,
     find_seed,
     list_settings,
 )
 from gemseo_clustering.study.errors import StudyError, check_name, check_names
-from gemseo_clustering.study.outcome import Outcome
+from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER
-from gemseo_clustering.study.samples import PARAMETERS, Columns, add_columns
+from gemseo_clustering.study.samples import TableColumns, add_columns
 
 if TYPE_CHECKING:
-    from gemseo_clustering.study.samples import Samples, SampleSource
-    from gemseo_clustering.study.sections import ClusteringSection
+    from gemseo_clustering.study.config.sections import ClusteringSection
+    from gemseo_clustering.study.samples import SampleTable
+    from gemseo_clustering.study.steps.sampling import SampleSource
 
 _N_DECIMALS = 8
 """The number of decimals of the degrees in the table of labels."""
 
 
-class Clustering:
-    """A clusterer whose settings were checked against the samples to come."""
+class ClusteringStep:
+    """A clusterer to fit; creating the step checks its settings."""
 
     def __init__(self, section: ClusteringSection, source: SampleSource) -> None:
         self._name = section.name
@@ -68,7 +70,7 @@ class Clustering:
             text = f"There are only {source.n_samples:,} samples."
             raise StudyError(text, "settings", "n_clusters")
 
-    def run(self, samples: Samples) -> Outcome:
+    def run(self, samples: SampleTable) -> StepResult:
         """Cluster the samples that have no missing value."""
         rows = samples.find_complete_rows(self._groups)
         LOGGER.info("Clustering %s samples with %s", f"{len(rows):,}", self._name)
@@ -94,12 +96,12 @@ class Clustering:
             "n_outliers": int(outliers.sum()) if has_outliers else None,
             "converged": getattr(view, "converged", None),
             "clusters": [
-                _pick(counts, label) | {"centroid": _pick(centroids, label)}
+                _get_row(counts, label) | {"centroid": _get_row(centroids, label)}
                 for label in range(len(sizes))
             ],
         }
         labels = {
-            name: _spread(column, rows, len(samples))
+            name: _pad_column(column, rows, len(samples))
             for name, column in (_describe_rows(view) | {"outlier": outliers}).items()
         }
         tables = {
@@ -109,15 +111,15 @@ class Clustering:
         figures = {"The samples by cluster": plot_clusters(model)}
         if getattr(model, "scores", None):
             figures["The score of each number of clusters"] = plot_scores(model)
-        return Outcome(summary, tables, {"clustering": model}, figures)
+        return StepResult(summary, tables, {"clustering": model}, figures)
 
 
-def _pick(columns: Columns, row: int) -> dict[str, Any]:
+def _get_row(columns: TableColumns, row: int) -> dict[str, Any]:
     """Return a row of a table."""
     return {name: column[row].item() for name, column in columns.items()}
 
 
-def _describe_rows(view: Any) -> Columns:
+def _describe_rows(view: Any) -> TableColumns:
     """Return the cluster and the degrees of the learning samples."""
     kinds = dict.fromkeys(["membership", choose_degree(view, "auto")])
     return {"cluster": view.labels} | {
@@ -129,8 +131,8 @@ def _describe_rows(view: Any) -> Columns:
     }
 
 
-def _spread(column: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
+def _pad_column(column: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
     """Put values in some rows of a longer column, whose other cells are empty."""
-    spread = np.ma.masked_all(n_rows, column.dtype)
-    spread[rows] = column
-    return spread
+    padded = np.ma.masked_all(n_rows, column.dtype)
+    padded[rows] = column
+    return padded

@@ -34,10 +34,10 @@ _IGNORED = tuple(
 )
 """The folders of Python, of its libraries and of the kernel."""
 
-_watchers: list[Watcher] = []
+_trackers: list[FileTracker] = []
 
 
-class Watcher:
+class FileTracker:
     """A record of the files that the current process reads and runs."""
 
     def __init__(self, folder: Path) -> None:
@@ -52,11 +52,11 @@ class Watcher:
         """Record what a block opens."""
         _install_hook()
         self._start = time.time()
-        _watchers.append(self)
+        _trackers.append(self)
         try:
             yield
         finally:
-            _watchers.remove(self)
+            _trackers.remove(self)
 
     def add(self, paths: Iterable[Any], is_written: bool = False) -> None:
         """Record some paths."""
@@ -65,7 +65,7 @@ class Watcher:
             if not name.startswith(_IGNORED):
                 self._pending[name] = is_written or self._pending.get(name, False)
 
-    def take_news(self) -> Digests:
+    def take_new_digests(self) -> Digests:
         """Return what was learnt since the last call."""
         if not self._pending:
             return {}
@@ -126,16 +126,16 @@ def _install_hook() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    """Tell the active watcher of the files that are opened and the programs run."""
-    if not _watchers:
+    """Tell the active tracker of the files that are opened and the programs run."""
+    if not _trackers:
         return
     if event == "open" and not isinstance(arguments[0], int):
         is_written = bool(arguments[2] & (os.O_WRONLY | os.O_RDWR))
-        _watchers[-1].add([arguments[0]], is_written)
+        _trackers[-1].add([arguments[0]], is_written)
     elif event == "subprocess.Popen":
-        _watchers[-1].add(_list_command_files(arguments[1], arguments[2]))
+        _trackers[-1].add(_list_command_files(arguments[1], arguments[2]))
     elif event == "os.system":
-        _watchers[-1].add(_list_command_files(arguments[0], None))
+        _trackers[-1].add(_list_command_files(arguments[0], None))
 
 
 def _list_command_files(command: Any, folder: Any) -> Iterator[Path]:

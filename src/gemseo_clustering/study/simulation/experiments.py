@@ -13,22 +13,26 @@ import numpy as np
 from gemseo.algos.doe.base_doe_settings import BaseDOESettings
 from gemseo.algos.doe.factory import DOELibraryFactory
 
-from gemseo_clustering.study.catalogs import check_choice, find_seed
-from gemseo_clustering.study.design_space import check_variables, create_design_space
-from gemseo_clustering.study.disciplines import find_member
-from gemseo_clustering.study.errors import StudyError, blame, check_names
+from gemseo_clustering.data.tables.cells import INPUTS, OUTPUTS
+from gemseo_clustering.study.config.algorithm_names import check_choice, find_seed
+from gemseo_clustering.study.errors import StudyError, check_names, error_context
 from gemseo_clustering.study.progress import LOGGER, create_bar
-from gemseo_clustering.study.samples import INPUTS, OUTPUTS, Samples, to_columns
-from gemseo_clustering.study.simulator import Simulator
-from gemseo_clustering.study.store import Outputs, Point, Store
+from gemseo_clustering.study.samples import SampleTable, to_columns
+from gemseo_clustering.study.simulation.design_space import (
+    check_variables,
+    create_design_space,
+)
+from gemseo_clustering.study.simulation.disciplines import find_discipline
+from gemseo_clustering.study.simulation.simulator import Simulator
+from gemseo_clustering.study.simulation.store import Outputs, Point, Store
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from gemseo.algos.design_space import DesignSpace
 
-    from gemseo_clustering.study.disciplines import Member
-    from gemseo_clustering.study.sections import Choice, SamplesSection
+    from gemseo_clustering.study.config.sections import Choice, SamplesSection
+    from gemseo_clustering.study.simulation.disciplines import LoadedDiscipline
 
 MAX_VALUES = 50_000_000
 """The largest number of samples times the dimension of the design space."""
@@ -37,30 +41,30 @@ _DRIVER_SETTINGS = BaseDOESettings.model_fields.keys() - {"n_processes"}
 """The settings of GEMSEO's own loop over the samples, which a study replaces."""
 
 
-class Experiments:
+class DOESource:
     """Disciplines and a design of experiments as a source of samples."""
 
     def __init__(
         self,
         section: SamplesSection,
         doe: Choice,
-        members: Sequence[Member],
+        loaded: Sequence[LoadedDiscipline],
         nominal: DesignSpace | None,
     ) -> None:
         check_names(
-            section.disciplines, [m.name for m in members], "discipline", "disciplines"
+            section.disciplines, [m.name for m in loaded], "discipline", "disciplines"
         )
-        with blame("disciplines"):
-            chosen = [find_member(members, name) for name in section.disciplines]
-        self._members = chosen or members
-        if not self._members:
+        with error_context("disciplines"):
+            chosen = [find_discipline(loaded, name) for name in section.disciplines]
+        self._loaded = chosen or loaded
+        if not self._loaded:
             raise StudyError("A doe needs disciplines: list them in the study.", "doe")
 
         self._nominal = nominal
         self._space = self._choose_space(section)
-        with blame("mda"):
+        with error_context("mda"):
             check_choice("MDA", section.mda)
-        self._simulator = Simulator(self._members, self._space, section.mda)
+        self._simulator = Simulator(self._loaded, self._space, section.mda)
         output_names = self._simulator.output_names
         check_names(section.output_names, output_names, "output", "output_names")
         self._output_names = section.output_names or output_names
@@ -68,14 +72,14 @@ class Experiments:
         self.groups |= dict.fromkeys(self._output_names, OUTPUTS)
 
         self._doe_name = doe.name
-        with blame("doe"):
+        with error_context("doe"):
             self._settings = check_choice("DOE algorithm", doe)
             self._points = self._compute_points()
         self.n_samples = len(self._points)
         self._fingerprint = self._compute_fingerprint()
 
-    def collect(self) -> Samples:
-        digests = {k: v for member in self._members for k, v in member.digests.items()}
+    def collect(self) -> SampleTable:
+        digests = {k: v for item in self._loaded for k, v in item.digests.items()}
         store = Store(Path.cwd(), self._fingerprint, digests)
         known = store.load()
         points = list(map(tuple, self._points.tolist()))
@@ -96,21 +100,21 @@ class Experiments:
             for row in np.flatnonzero(~np.isfinite(variables[name]).all(axis=1)):
                 errors.setdefault(int(row), f"{name} is not finite or has another size")
         summary = {
-            "disciplines": [member.name for member in self._members],
+            "disciplines": [item.name for item in self._loaded],
             "doe": self._doe_name,
             "seed": find_seed(self._settings),
             "n_reused": n_reused,
         }
-        return Samples(variables, to_columns(variables), summary, errors)
+        return SampleTable(variables, to_columns(variables), summary, errors)
 
     def _choose_space(self, section: SamplesSection) -> DesignSpace:
         """Keep the design variables that the disciplines read and do not compute."""
-        disciplines = [member.discipline for member in self._members]
+        disciplines = [item.discipline for item in self._loaded]
         inputs = {name for d in disciplines for name in d.io.input_grammar}
         inputs.difference_update(*(d.io.output_grammar for d in disciplines))
         space = deepcopy(self._nominal)
         if section.design_space is not None:
-            with blame("design_space"):
+            with error_context("design_space"):
                 space = create_design_space(section.design_space)
             check_variables(section.design_space, inputs)
         if space is None or inputs.isdisjoint(space):
@@ -139,10 +143,10 @@ class Experiments:
             for name, size in self._space.variable_sizes.items()
         ]
         parts.append(self._simulator.mda.model_dump())
-        for member in self._members:
-            defaults = member.discipline.io.input_grammar.defaults
+        for item in self._loaded:
+            defaults = item.discipline.io.input_grammar.defaults
             fixed = {n: defaults[n] for n in sorted(defaults) if n not in self._space}
-            parts += [member.identity, fixed]
+            parts += [item.identity, fixed]
         text = json.dumps(parts, default=_spell)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 

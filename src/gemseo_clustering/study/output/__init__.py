@@ -1,0 +1,1 @@
+"""What a study writes: the results folder, the summary and the report."""

@@ -1,0 +1,1 @@
+"""The disciplines of a study, and how they are simulated and their results kept."""

@@ -1,0 +1,1 @@
+"""The steps of a study: sampling, clustering, surrogates and optimisation."""
