@@ -16,6 +16,8 @@ KIND = "__record__"
 """The key under which a stored record gives the name of its class."""
 
 _MOVED_SINCE_0_1_0 = {
+    "engine.counting": ["Count"],
+    "engine.partition": ["Leash"],
     "surrogate.delegates": ["Regressors"],
     "surrogate.samples": ["Scaling"],
 }
@@ -47,6 +49,16 @@ def _migrate_from_0_1_0(state: dict[str, Any]) -> None:
     for name in ("_columns", "_weight_column", "input_columns", "output_columns"):
         keys += (attributes.get(name) or {}).get("keys", ())
     attributes["_dataset_columns"] = {KIND: "Columns", "keys": (*dict.fromkeys(keys),)}
+    if "_partition" in attributes:
+        _migrate_clusterer_from_0_1_0(state)
+
+
+def _migrate_clusterer_from_0_1_0(state: dict[str, Any]) -> None:
+    attributes = state["attributes"]
+    result = attributes.get("_result") or {}
+    for partition in filter(None, [attributes["_partition"], result.get("partition")]):
+        bound = partition.pop("leash")
+        partition["drift_bound"] = bound and bound | {KIND: "DriftBound"}
 
 
 MIGRATIONS = (_migrate_from_0_1_0,)

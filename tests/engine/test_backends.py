@@ -146,7 +146,7 @@ def check_shards(folder, workers, **environment):
 
 def test_several_devices_give_the_result_of_one(tmp_path):
     start = """
-from gemseo_clustering.engine.jax_sweep import JaxSweep, Shard
+from gemseo_clustering.engine.backends.jax_sweep import JaxSweep, Shard
 sweep = JaxSweep(Shard(np.ones((99, 1)), None), np.zeros(1), 1)
 assert len({chunk.lifted.device for chunk in sweep._chunks}) == 4
 """

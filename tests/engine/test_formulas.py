@@ -1,13 +1,16 @@
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
 from gemseo_clustering.engine.distances import Euclidean
 from gemseo_clustering.engine.partition import Partition
-from gemseo_clustering.engine.rules import Fuzzy, memberships
-from gemseo_clustering.engine.sample import quantile
+from gemseo_clustering.engine.rules import Fuzzy, Rule, memberships
 from gemseo_clustering.engine.solver import Stopping, solve
+from gemseo_clustering.engine.statistics import quantile
 
 
 def create_partition(centroids):
@@ -60,3 +63,25 @@ def test_the_solver_beats_a_slow_step_without_raising_the_objective():
     assert len(solution.history) < 100
     assert (np.diff(solution.history) <= 0).all()
     assert_allclose(solution.state, 0, atol=1e-6)
+
+
+@dataclass(frozen=True)
+class Bell(Rule):
+    def weigh(self, xp, squared_distances):
+        return xp.exp(-squared_distances), xp.zeros_like(squared_distances[0])
+
+
+def test_the_memberships_of_a_users_rule_are_the_shares_of_its_weights():
+    partition = Partition(np.array([[0.0], [3.0]]), np.zeros(1), Bell(2.0), Euclidean())
+    expected = [softmax([-1, -4]), [0, 1]]
+    assert_allclose(partition.memberships(np.array([[1.0], [1e3]])), expected)
+
+
+def test_outliers_are_those_of_the_rule():
+    class Lopsided(Bell):
+        def remoteness(self, squared_distances):
+            return squared_distances[0]
+
+    centroids = np.array([[0.0], [3.0]])
+    partition = Partition(centroids, np.zeros(1), Lopsided(2.0), Euclidean(), None, 4.0)
+    assert_array_equal(partition.outliers(centroids), [False, True])

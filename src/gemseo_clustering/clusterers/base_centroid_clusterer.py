@@ -20,8 +20,8 @@ from gemseo_clustering.data.columns import Columns, Data, name_row, to_positions
 from gemseo_clustering.data.learning_set import LearningSet
 from gemseo_clustering.data.transformers import Transformation, check_keys
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.engine.counting import Count
 from gemseo_clustering.engine.fit import FIT_RECORDS
+from gemseo_clustering.engine.initialization.counting import Count
 from gemseo_clustering.engine.partition import Partition
 from gemseo_clustering.storage import StoredModel
 

@@ -10,7 +10,7 @@ from gemseo.mlearning.clustering.algos.base_clusterer_settings import (
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from gemseo_clustering.data.transformers import accept_lists
-from gemseo_clustering.engine.fit import MAX_CLUSTERS
+from gemseo_clustering.engine.problem import MAX_CLUSTERS
 from gemseo_clustering.spelling import suggest
 
 ClusterCount = Annotated[PositiveInt, Field(le=MAX_CLUSTERS)]

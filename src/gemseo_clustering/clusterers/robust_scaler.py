@@ -8,6 +8,7 @@ import numpy as np
 from gemseo.mlearning.transformers.scaler.scaler import Scaler
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.statistics import is_constant
 
 
 class RobustScaler(Scaler):
@@ -21,7 +22,6 @@ class RobustScaler(Scaler):
         lowest, low, median, high, highest = np.transpose(
             [np.quantile(column, levels) for column in data.T]
         )
-        rounding = 4 * np.spacing(np.abs(median))
-        spread = np.where(high - low > rounding, high - low, highest - lowest)
-        self.coefficient = 1 / np.where(spread > rounding, spread, 1)
+        spread = np.where(is_constant(high - low, median), highest - lowest, high - low)
+        self.coefficient = 1 / np.where(is_constant(spread, median), 1, spread)
         self.offset = -median * self.coefficient

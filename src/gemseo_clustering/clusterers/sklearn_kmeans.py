@@ -9,13 +9,14 @@ from threadpoolctl import threadpool_limits
 
 from gemseo_clustering.clusterers.base_centroid_clusterer import BaseCentroidClusterer
 from gemseo_clustering.clusterers.sklearn_kmeans_settings import SklearnKMeans_Settings
-from gemseo_clustering.engine import fork
-from gemseo_clustering.engine.algorithms import FuzzyCMeans
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.engine.fit import Setup, label
+from gemseo_clustering.engine.backends import fork
+from gemseo_clustering.engine.fit import label, prepare
+from gemseo_clustering.engine.initialization.seeds import seed_robustly
 from gemseo_clustering.engine.partition import Partition
-from gemseo_clustering.engine.problem import Options
+from gemseo_clustering.engine.problem import Observer, Options
 from gemseo_clustering.engine.rules import Fuzzy
+from gemseo_clustering.engine.starts import find_starts
 
 
 class SklearnKMeans(BaseCentroidClusterer):
@@ -46,10 +47,12 @@ class SklearnKMeans(BaseCentroidClusterer):
     def _fit(self, data: Array) -> None:
         settings, weights = self._settings, self.learning_weights
         options = Options(settings.counts, random_state=settings.random_state)
-        setup = Setup(data, weights, options)
-        origin = setup.seeder.sample.origin
+        _, group, k_means = prepare(data, weights, options)
+        origin = k_means.subsample.origin
         if isinstance(settings.counts, range):
-            seeds, self._count = setup.choose_count(FuzzyCMeans())
+            (seeds,), self._count = find_starts(
+                k_means, seed_robustly, options, Observer()
+            )
             start = seeds.centroids + origin
             self.algo = self._create_estimator(len(start))
             if not {"init", "n_init"} & set(settings.parameters):
@@ -62,5 +65,5 @@ class SklearnKMeans(BaseCentroidClusterer):
         # With m = 3, memberships are the normalized inverse distances.
         centered = self.algo.cluster_centers_ - origin
         partition = Partition(centered, origin, Fuzzy(3.0), options.distance)
-        self._partition, self.labels = label(partition, data, setup.team)
+        self._partition, self.labels = label(partition, data, group)
         self._report(len(centered) - len(self._partition.centered))

@@ -12,8 +12,9 @@ from gemseo.mlearning.transformers.base_transformer import BaseTransformer
 from gemseo.mlearning.transformers.pipeline import Pipeline
 from gemseo.mlearning.transformers.scaler.scaler import Scaler
 
-from gemseo_clustering.data.columns import Columns, is_moderate
+from gemseo_clustering.data.columns import LARGEST, Columns, is_moderate
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.statistics import is_constant
 from gemseo_clustering.spelling import suggest
 
 
@@ -168,8 +169,8 @@ def _fit(transformer: BaseTransformer, matrix: Array, outputs: Array | None) -> 
     elif isinstance(transformer, Scaler) and type(transformer) is not Scaler:
         # The spread of a constant is rounding error, which must not be magnified.
         low, high = matrix.min(axis=0), matrix.max(axis=0)
-        constant = high - low <= 4 * np.spacing(np.abs(low))
-        coefficient = 1 / np.where(np.abs(low) > 1e-100, np.abs(low), 1)
+        constant = is_constant(high - low, low)
+        coefficient = 1 / np.where(np.abs(low) > 1 / LARGEST, np.abs(low), 1)
         transformer.offset = np.where(constant, -low * coefficient, transformer.offset)
         transformer.coefficient = np.where(
             constant, coefficient, transformer.coefficient

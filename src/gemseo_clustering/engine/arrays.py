@@ -39,7 +39,7 @@ def lift(points: Array, origin: Array, out: Array | None = None) -> Array:
 
 
 class Sums(NamedTuple):
-    """All that a pass over the data keeps of it, w being the rule's weights."""
+    """The sufficient statistics of a pass over the data; w are the rule's weights."""
 
     points: Array
     """Σ w x, by cluster."""
@@ -63,10 +63,11 @@ class Sums(NamedTuple):
 
 
 class Component:
-    """A frozen part of a partition, whose array fields have one row by cluster.
+    """A frozen part of a partition, such as its rule or its distance.
 
-    What a component learns beside the centroids is its state: a vector of lengths,
-    which the solver moves together with them.
+    Its array fields have one row by cluster. If it learns parameters, it gives them as
+    its state: a vector in the units of the data, which the solver moves together with
+    the centroids and tests for convergence in the same way.
     """
 
     @property

@@ -1,17 +1,28 @@
-"""From lifted points and centroids to squared distances, ``(clusters, samples)``."""
+"""The distances from samples to centroids.
+
+Samples come as :func:`.lift` lays them out, centroids are shaped
+``(clusters, variables)``, and squared distances ``(clusters, samples)``.
+"""
 
 from __future__ import annotations
 
-import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums
+from gemseo_clustering.engine.checks import check_choice
+from gemseo_clustering.engine.precision import double_precision
+from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO, ROUNDING
+
+_NEAR_CENTROID = 1e-5
+"""The ratio d² / |x|² under which a matrix product leaves d² too few digits."""
+
+_NEGATIVE_ZERO = 1e-6
+"""How far below 0, relative to |x|², a user's function may round a squared distance."""
 
 
 def _offsets(lifted: Array, centroids: Array) -> Array:
@@ -30,7 +41,7 @@ class Distance(Component, ABC):
         """Return the squared distances."""
 
     def precise(self, lifted: Array, centroids: Array) -> Array:
-        """Return the squared distances, with no shortcut that could change a label."""
+        """Return the squared distances on NumPy, accurately enough to label by."""
         return self.squared(np, lifted, centroids)
 
     def moments(
@@ -89,8 +100,8 @@ class Euclidean(Distance):
         squared = self.squared(np, lifted, centroids)
         nearest, norms = squared.min(axis=0), lifted[-1]
         # Redo the samples that are almost on a centroid, or almost between two.
-        doubtful = nearest < 1e-5 * norms
-        rivals = squared <= nearest + 1e-12 * (nearest + norms)
+        doubtful = nearest < _NEAR_CENTROID * norms
+        rivals = squared <= nearest + ROUNDING * (nearest + norms)
         if np.count_nonzero(rivals) > len(nearest):
             doubtful |= rivals.sum(axis=0) > 1
         redo = np.flatnonzero(doubtful)
@@ -142,7 +153,8 @@ class Custom(Distance):
 
     def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
         points = lifted[:-2].T.copy()
-        with _double_precision_if_jax():
+        # A function written with jax.numpy would otherwise round to float32.
+        with double_precision():
             squared = np.asarray(self.function(points, centroids.copy()), lifted.dtype)
         shape = (len(points), len(centroids))
         if squared.shape != shape:
@@ -151,25 +163,19 @@ class Custom(Distance):
                 f"by centroid, {shape}; it returned the shape {squared.shape}."
             )
             raise ValueError(msg)
-        # A function that expands the square returns small negative values for zero.
-        if not np.isfinite(squared).all() or squared.min() < -1e-6 * lifted[-1].max():
+        least = -_NEGATIVE_ZERO * lifted[-1].max()
+        if not np.isfinite(squared).all() or squared.min() < least:
             msg = "The distance function must return finite, non-negative values."
             raise ValueError(msg)
         return np.abs(squared.T, order="C")
 
 
-def _double_precision_if_jax() -> AbstractContextManager[object]:
-    """Keep a function written with ``jax.numpy`` from rounding to float32."""
-    if "jax" not in sys.modules:
-        return nullcontext()
-    from gemseo_clustering.engine.jax_sweep import double_precision
-
-    return double_precision()
-
-
 @dataclass(frozen=True)
 class Mahalanobis(Distance):
-    """Gustafson and Kessel's distance: each cluster has its own shape, of volume 1."""
+    """A distance by cluster, which makes it round and keeps its volume.
+
+    It is that of Gustafson and Kessel (IEEE Conference on Decision and Control, 1978).
+    """
 
     shapes: Array
     """The covariance of each cluster in units of ``scales``, with a trace of 1."""
@@ -195,11 +201,10 @@ class Mahalanobis(Distance):
         varying = np.flatnonzero(scales[0])
         if varying.size:
             variances, axes = np.linalg.eigh(shapes[:, varying][:, :, varying])
-            # The floor gives a flat cluster a thickness.
-            widths = np.sqrt(np.maximum(variances, 1e-10))
+            deviations = np.sqrt(np.maximum(variances, MIN_VARIANCE_RATIO))
             units = scales[:, varying]
-            mean_widths = np.exp(np.log(widths * units).mean(axis=1, keepdims=True))
-            stretched = axes * (mean_widths / widths)[:, None] / units[:, :, None]
+            mean = np.exp(np.log(deviations * units).mean(axis=1, keepdims=True))
+            stretched = axes * (mean / deviations)[:, None] / units[:, :, None]
             whiteners[:, : varying.size, varying] = stretched.swapaxes(1, 2)
         return cls(shapes, scales, whiteners)
 
@@ -216,13 +221,14 @@ class Mahalanobis(Distance):
     def _scatter(
         self, xp: Namespace, lifted: Array, centroids: Array, weights: Array
     ) -> Array:
-        pulls = _offsets(lifted, centroids) * weights[:, None]
-        sums = pulls.reshape(centroids.size, -1) @ lifted[:-1].T
+        weighted = _offsets(lifted, centroids) * weights[:, None]
+        sums = weighted.reshape(centroids.size, -1) @ lifted[:-1].T
         sums = sums.reshape(*centroids.shape, -1)
         return sums[:, :, :-1] - sums[:, :, -1:] * centroids[:, None]
 
     @property
     def _length(self) -> float:
+        """What turns the shapes into lengths, as the solver needs a state to be."""
         return float(self.scales.max()) or 1.0
 
     @property
@@ -249,4 +255,5 @@ def create_distance(distance: str | Callable[[Array, Array], Array]) -> Distance
     if callable(distance):
         return Custom(distance)
     named = {"euclidean": Euclidean(), "manhattan": Manhattan(), "cosine": Cosine()}
+    check_choice("distance", distance, list(named))
     return named[distance]

@@ -11,13 +11,13 @@ from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine import rules
 from gemseo_clustering.engine.arrays import Array, Component, lift
+from gemseo_clustering.engine.backends.sweep import block_size
+from gemseo_clustering.engine.backends.threads import count_cores, map_on_threads, split
 from gemseo_clustering.engine.distances import Distance
-from gemseo_clustering.engine.sweep import block_size
-from gemseo_clustering.engine.threads import count_cores, map_on_threads, split
 
 
 @dataclass(frozen=True)
-class Leash(Component):
+class DriftBound(Component):
     """A ball around each starting centroid, which the centroid may not leave."""
 
     anchors: Array
@@ -32,7 +32,7 @@ class Leash(Component):
         np.fill_diagonal(gaps, np.inf)
         return cls(anchors, max_drift * gaps.min(axis=1))
 
-    def restrain(self, centroids: Array) -> Array:
+    def project(self, centroids: Array) -> Array:
         """Return the nearest centroids within the balls."""
         moves = centroids - self.anchors
         lengths = np.linalg.norm(moves, axis=1)
@@ -56,7 +56,7 @@ class Partition:
 
     rule: rules.Rule
     distance: Distance
-    leash: Leash | None = None
+    drift_bound: DriftBound | None = None
 
     outlier_limit: float = np.inf
     """The :meth:`remoteness` above which a point is an outlier."""
@@ -78,7 +78,7 @@ class Partition:
             centered=self.centered[clusters],
             rule=self.rule.take(clusters),
             distance=self.distance.take(clusters),
-            leash=self.leash and self.leash.take(clusters),
+            drift_bound=self.drift_bound and self.drift_bound.take(clusters),
         )
 
     def squared_distances(self, points: Array) -> Array:
@@ -90,24 +90,19 @@ class Partition:
         return self._map(points, _first_nearest)
 
     def memberships(self, points: Array) -> Array:
-        """Return the fuzzy memberships."""
-        return self._map(
-            points, lambda squared: rules.memberships(np, squared, self.fuzzifier)
-        )
+        """Return the memberships under the rule, which sum to 1 for each point."""
+        return self._map(points, self.rule.memberships)
 
     def typicalities(self, points: Array) -> Array:
         """Return the typicalities, under a possibilistic rule."""
-        rule = self.rule
-        if not isinstance(rule, rules.Possibilistic):
+        if not isinstance(self.rule, rules.Possibilistic):
             msg = "Only a possibilistic partition has typicalities."
             raise TypeError(msg)
-        return self._map(points, lambda squared: rule.typicalities(np, squared))
+        return self._map(points, self.rule.typicalities)
 
     def remoteness(self, points: Array) -> Array:
-        """Return the least distance to a cluster, in units of √gamma if it has one."""
-        gamma = np.maximum(getattr(self.rule, "gamma", 1.0), np.finfo(float).tiny)
-        widths = np.sqrt(gamma).reshape(-1, 1)
-        return self._map(points, lambda squared: (squared**0.5 / widths).min(axis=0))
+        """Return the rule's outlier score: how far a point is from every cluster."""
+        return self._map(points, self.rule.remoteness)
 
     def outliers(self, points: Array) -> Array:
         """Return whether each point is far from every cluster."""

@@ -1,33 +1,35 @@
-"""The data and the options of one fit, and the descent from a start."""
+"""The options of a fit, and the problem that an algorithm is given to solve."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from numbers import Integral
 
 import numpy as np
 
-from gemseo_clustering.engine import fork
 from gemseo_clustering.engine.arrays import Array, Sums
+from gemseo_clustering.engine.backends import fork
+from gemseo_clustering.engine.backends.process_group import ProcessGroup
+from gemseo_clustering.engine.backends.sweep import NumpySweep, Shard, Sweep
+from gemseo_clustering.engine.checks import check, check_choice, check_finite
+from gemseo_clustering.engine.descent import Run, descend
 from gemseo_clustering.engine.distances import Custom, Distance, Euclidean
+from gemseo_clustering.engine.initialization.subsample import Subsample
 from gemseo_clustering.engine.partition import Partition
 from gemseo_clustering.engine.rules import Rule
-from gemseo_clustering.engine.sample import Sample
-from gemseo_clustering.engine.solver import Stopping, solve
-from gemseo_clustering.engine.sweep import NumpySweep, Shard
-from gemseo_clustering.engine.team import Team
-
-Sweep = Callable[[Array, Rule, Distance], Sums]
+from gemseo_clustering.engine.solver import Stopping
 
 JAX_THRESHOLD = 100_000
 """The number of samples from which importing and compiling can pay back."""
 
+MAX_CLUSTERS = 1000
+"""The limit on the number of clusters, as seeding takes memory in its square."""
+
 
 @dataclass(frozen=True)
 class Options:
-    """What every algorithm lets its user choose."""
+    """What every algorithm lets its user choose, as the clusterers' settings do."""
 
     n_clusters: int | range = 5
     """The number of clusters, or the numbers to choose among."""
@@ -44,6 +46,31 @@ class Options:
     distributed: bool = False
     """Whether each process of ``jax.distributed`` passes its own rows."""
 
+    def __post_init__(self) -> None:
+        counts = (
+            self.counts if isinstance(self.n_clusters, Integral | range) else range(0)
+        )
+        check(
+            "n_clusters",
+            self.n_clusters,
+            bool(counts) and 1 <= counts[0] <= counts[-1] <= MAX_CLUSTERS,
+            f"an integer or an increasing range, from 1 to {MAX_CLUSTERS}",
+        )
+        is_distance = isinstance(self.distance, Distance)
+        check("distance", self.distance, is_distance, "what create_distance returns")
+        check("n_init", self.n_init, self.n_init >= 1, "at least 1")
+        check_choice(
+            "init_method", self.init_method, ("robust", "k-means++", "random", "fcm")
+        )
+        check_choice("backend", self.backend, ("auto", "jax", "numpy"))
+        check_choice("dtype", self.dtype, ("float64", "float32"))
+
+    @property
+    def counts(self) -> range:
+        """The numbers of clusters that the fit may have."""
+        counts = self.n_clusters
+        return counts if isinstance(counts, range) else range(counts, counts + 1)
+
 
 class Observer:
     """What follows a fit; this one ignores it."""
@@ -55,28 +82,19 @@ class Observer:
         """Note an iteration on all the data; number 0 is a start."""
 
 
-class Run(NamedTuple):
-    """The outcome of one descent."""
-
-    partition: Partition
-    objective: float
-    converged: bool
-    history: list[float]
-
-
 @dataclass(frozen=True)
 class Problem:
-    """Data to cluster, with its sample."""
+    """The data to cluster, on which an algorithm runs descents."""
 
     shard: Shard
-    sample: Sample
-    team: Team
+    group: ProcessGroup
+    subsample: Subsample
     options: Options
-    n_clusters: int
     observer: Observer
+    n_clusters: int
 
     origin: Array
-    """The origin of the partitions."""
+    """The point that the centroids of the partitions are relative to."""
 
     @property
     def backend(self) -> str:
@@ -88,107 +106,44 @@ class Problem:
         return self.options.backend
 
     @cached_property
-    def _sweep(self) -> Sweep:
+    def _local_sweep(self) -> Sweep:
         arguments = self.shard, self.origin, self.n_clusters, self.options.dtype
         if not len(self.shard.points):
-            # An idle process of a team still has zeros to contribute.
+            # An idle process of a group still has zeros to contribute.
             arguments = Shard(self.origin[None], np.zeros(1)), *arguments[1:]
         if self.backend == "numpy":
             return NumpySweep(*arguments)
-        from gemseo_clustering.engine.jax_sweep import JaxSweep
+        from gemseo_clustering.engine.backends.jax_sweep import JaxSweep
 
         return JaxSweep(*arguments)
 
-    @cached_property
-    def _sample_sweep(self) -> Sweep:
-        shard = Shard(self.sample.points, self.sample.weights)
-        return NumpySweep(shard, self.origin, self.n_clusters)
+    def sweep(self, centroids: Array, rule: Rule, distance: Distance) -> Sums:
+        """Return the sums over all the data, for centroids relative to the origin."""
+        self.observer.on_progress("iterating")
+        sums = self._local_sweep(centroids, rule, distance)
+        sums = self.group.add_sums(sums) if self.options.distributed else sums
+        # This spares a pass of its own over the points outside the subsample.
+        check_finite(sums.points)
+        return sums
 
-    def sums(self, partition: Partition) -> Sums:
-        """Return the sums over all the data."""
-        sums = self._sweep(*_arguments(partition))
-        return self.team.add_sums(sums) if self.options.distributed else sums
-
-    def _sample_sums(self, partition: Partition) -> Sums:
-        return self._sample_sweep(*_arguments(partition))
+    def release_data(self) -> None:
+        """Free the copy of the data that the sweeps read."""
+        vars(self).pop("_local_sweep", None)
 
     def rehearse(self, start: Partition) -> Partition:
-        """Descend roughly on the sample, if that saves passes over larger data."""
-        if self.sample.is_whole or self.options.initial_centroids is not None:
+        """Descend roughly on the subsample, if that saves passes over larger data."""
+        subsample = self.subsample
+        if subsample.is_whole or self.options.initial_centroids is not None:
             return start
-        stopping = Stopping(max_iter=30, epsilon=1e-3)
-        return self._descend(start, self._sample_sums, stopping, quiet=True).partition
+        stopping = Stopping(max_iter=30, epsilon=1e-3 * subsample.spread)
+        sweep = subsample.create_sweep(self.n_clusters)
+        return descend(start, sweep, stopping).partition
 
     def run(self, start: Partition, quiet: bool = False) -> Run:
         """Descend on all the data, telling the observer unless asked to be quiet."""
         rounding = 50 * float(np.finfo(self.options.dtype).eps)
         stopping = self.options.stopping
-        stopping = replace(
-            stopping, epsilon=max(stopping.epsilon, rounding / 10), rounding=rounding
-        )
-        return self._descend(start, self.sums, stopping, quiet)
-
-    def _descend(
-        self,
-        start: Partition,
-        sweep: Callable[[Partition], Sums],
-        stopping: Stopping,
-        quiet: bool,
-    ) -> Run:
-        vector = _StateVector(start)
-
-        def step(state: Array) -> tuple[Array, float]:
-            self.observer.on_progress("iterating")
-            partition = vector.to_partition(state)
-            sums = sweep(partition)
-            return vector.successor(partition, sums), sums.objective
-
-        def report(number: int, state: Array, objective: float) -> None:
-            if not quiet:
-                self.observer.on_iteration(
-                    number, vector.to_partition(state), objective
-                )
-
-        stopping = replace(stopping, epsilon=stopping.epsilon * self.sample.spread)
-        solution = solve(step, vector.first, stopping, vector.restrain, report)
-        return Run(vector.to_partition(solution.state), *solution[1:])
-
-
-def _arguments(partition: Partition) -> tuple[Array, Rule, Distance]:
-    return partition.centered, partition.rule, partition.distance
-
-
-class _StateVector:
-    """A partition as the solver sees it: centroids, then what else is learnt."""
-
-    def __init__(self, start: Partition) -> None:
-        self._start = start
-        parts = start.centered.ravel(), start.rule.state, start.distance.state
-        self.first = np.concatenate(parts)
-        self._rule = slice(parts[0].size, parts[0].size + parts[1].size)
-
-    def to_partition(self, state: Array) -> Partition:
-        start = self._start
-        return Partition(
-            self._centered(state),
-            start.origin,
-            start.rule.with_state(state[self._rule]),
-            start.distance.with_state(state[self._rule.stop :]),
-            start.leash,
-            start.outlier_limit,
-        )
-
-    def successor(self, partition: Partition, sums: Sums) -> Array:
-        means, masses = partition.centered.copy(), sums.mass[:, None]
-        np.divide(sums.points, masses, out=means, where=masses > 1e-290)
-        states = partition.rule.next_state(sums), partition.distance.next_state(sums)
-        return self.restrain(np.concatenate([means.ravel(), *states]))
-
-    def restrain(self, state: Array) -> Array:
-        if self._start.leash is None:
-            return state
-        centered = self._start.leash.restrain(self._centered(state))
-        return np.concatenate([centered.ravel(), state[self._rule.start :]])
-
-    def _centered(self, state: Array) -> Array:
-        return state[: self._rule.start].reshape(self._start.centered.shape)
+        epsilon = max(stopping.epsilon, rounding / 10) * self.subsample.spread
+        stopping = replace(stopping, epsilon=epsilon, rounding=rounding)
+        on_iteration = None if quiet else self.observer.on_iteration
+        return descend(start, self.sweep, stopping, on_iteration)

@@ -13,13 +13,18 @@ from typing import Self
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums
+from gemseo_clustering.engine.statistics import TINY
 
 # The formulas rely on 0/0, log(0) and overflow giving NaN and infinities.
 _quietly = np.errstate(all="ignore")
 
 
 def count_halvings(fuzzifier: object) -> int | None:
-    """Return k if a fuzzifier is known to be 1 + 1/2^k, which needs no logarithm."""
+    """Return k if a fuzzifier is the number 1 + 1/2^k, else ``None``.
+
+    The powers of such a fuzzifier are k squares or square roots, which are much faster
+    than a logarithm and an exponential.
+    """
     if isinstance(fuzzifier, int | float):
         return {2: 0, 1.5: 1, 1.25: 2, 1.125: 3, 1.0625: 4}.get(fuzzifier)
     return None
@@ -88,27 +93,50 @@ def _typicalities(
 
 @dataclass(frozen=True)
 class Rule(Component, ABC):
-    """How samples pull on centroids."""
+    """How the distances of a sample to the centroids become weights and degrees."""
 
     fuzzifier: float
+    """The exponent m."""
 
     @abstractmethod
     def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
         """Return the weights w, and the penalty of each sample."""
 
+    def memberships(self, squared_distances: Array) -> Array:
+        """Return degrees that sum to 1; by default, the shares of the weights."""
+        weights, _ = self.weigh(np, squared_distances)
+        # A sample that no cluster weighs goes to the nearest.
+        is_nearest = squared_distances == squared_distances.min(axis=0)
+        weights = np.where(weights.any(axis=0), weights, is_nearest)
+        return weights / weights.sum(axis=0)
+
+    def remoteness(self, squared_distances: Array) -> Array:
+        """Return each sample's outlier score; by default, its least distance."""
+        return np.sqrt(squared_distances.min(axis=0))
+
 
 @dataclass(frozen=True)
 class Fuzzy(Rule):
-    """Fuzzy c-means: the clusters share each sample."""
+    """Fuzzy c-means: the clusters share each sample.
+
+    See Bezdek, Pattern Recognition with Fuzzy Objective Function Algorithms, 1981.
+    The variants below change the weights, and keep these memberships.
+    """
 
     def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
         weights = _fuzzy_weights(xp, squared_distances, self.fuzzifier)
         return weights, xp.zeros_like(weights[0])
 
+    def memberships(self, squared_distances: Array) -> Array:
+        return memberships(np, squared_distances, self.fuzzifier)
+
 
 @dataclass(frozen=True)
-class Noise(Rule):
-    """Fuzzy c-means with one more cluster, equally far from every sample."""
+class Noise(Fuzzy):
+    """Fuzzy c-means with one more cluster, equally far from every sample.
+
+    See Davé, Pattern Recognition Letters 12:657, 1991.
+    """
 
     noise_distance: float
 
@@ -121,8 +149,11 @@ class Noise(Rule):
 
 
 @dataclass(frozen=True)
-class Possibilistic(Rule):
-    """Possibilistic c-means: each cluster alone says how typical a sample is."""
+class Possibilistic(Fuzzy):
+    """Possibilistic c-means: each cluster alone says how typical a sample is.
+
+    See Krishnapuram and Keller, IEEE Transactions on Fuzzy Systems 1:98, 1993.
+    """
 
     gamma: Array
     """The squared distance at which each cluster's typicality is one half."""
@@ -139,9 +170,14 @@ class Possibilistic(Rule):
     def _exponent(self) -> float:
         return self.fuzzifier
 
-    def typicalities(self, xp: Namespace, squared_distances: Array) -> Array:
-        """Return the typicalities, between 0 and 1."""
-        return self._degrees(xp, squared_distances)[0]
+    def typicalities(self, squared_distances: Array) -> Array:
+        """Return the typicalities t, between 0 and 1."""
+        return self._degrees(np, squared_distances)[0]
+
+    def remoteness(self, squared_distances: Array) -> Array:
+        """Return the least distance to a cluster, in units of its √gamma."""
+        units = np.sqrt(np.maximum(self.gamma, TINY))[:, None]
+        return (np.sqrt(squared_distances) / units).min(axis=0)
 
     @_quietly
     def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
@@ -168,7 +204,10 @@ class Possibilistic(Rule):
 
 @dataclass(frozen=True)
 class PossibilisticFuzzy(Possibilistic):
-    """Possibilistic fuzzy c-means: a sum of both kinds of weights."""
+    """Possibilistic fuzzy c-means: the weights are a u^m + b t^η.
+
+    See Pal, Pal, Keller and Bezdek, IEEE Transactions on Fuzzy Systems 13:517, 2005.
+    """
 
     typicality_fuzzifier: float = 2.0
     a: float = 1.0

@@ -10,11 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.checks import check_above, check_not_negative
 
 Step = Callable[[Array], tuple[Array, float]]
 """From a state to the next state, and the objective at the given one."""
 
 _MEMORY = 8
+"""The number of past moves from which L-BFGS estimates the curvature."""
+
+_MIN_CURVATURE = 1e-4
+"""The curvature under which a move tells nothing; the plain step assumes 1."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,10 @@ class Stopping:
 
     rounding: float = 1e-14
     """The relative error of a step, below which changes mean nothing."""
+
+    def __post_init__(self) -> None:
+        check_above(0, max_iter=self.max_iter, patience=self.patience)
+        check_not_negative(epsilon=self.epsilon)
 
 
 class Solution(NamedTuple):
@@ -121,6 +130,7 @@ def solve(
 def _extrapolate(recent: deque[_Iterate]) -> Array:
     """Return the L-BFGS iterate, the plain step standing for the negative gradient.
 
+    This is the two-loop recursion of Nocedal (Mathematics of Computation 35:773, 1980).
     Anderson's method would be drawn to the saddles that abound in uniform data.
     """
     last = recent[-1]
@@ -128,7 +138,8 @@ def _extrapolate(recent: deque[_Iterate]) -> Array:
     slopes = states - np.array([iterate.successor.ravel() for iterate in recent])
     moves, changes = states[1:] - states[:-1], slopes[1:] - slopes[:-1]
     curvatures = np.einsum("ij,ij->i", moves, changes)
-    convex = np.flatnonzero(curvatures > 1e-4 * np.einsum("ij,ij->i", moves, moves))
+    lengths = np.einsum("ij,ij->i", moves, moves)
+    convex = np.flatnonzero(curvatures > _MIN_CURVATURE * lengths)
     if len(moves) - 1 not in convex:
         # On the way down from a saddle: speed up.
         return last.successor + 2 * moves[-1].reshape(last.state.shape)

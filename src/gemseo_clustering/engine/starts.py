@@ -1,91 +1,82 @@
-"""The ways to start a fit, each giving centroids and the widths of their clusters."""
+"""The starts of a fit, as its options ask for them."""
 
 from __future__ import annotations
 
-from operator import attrgetter
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
-from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.engine.distances import Distance
-from gemseo_clustering.engine.mixture import LEAST_NOISE, Mixture, MixtureFitter
-from gemseo_clustering.engine.seeding import Layout, Seeder, loose_cap, tight_cap
+from gemseo_clustering.engine.distances import Distance, Euclidean, ExactEuclidean
+from gemseo_clustering.engine.initialization.counting import Count, compare_counts
+from gemseo_clustering.engine.initialization.k_means import KMeans
+from gemseo_clustering.engine.initialization.seeds import Seeds, seed_at
+from gemseo_clustering.engine.problem import Observer, Options
 
-_LEAST_GAIN = 0.1
-"""The gain over a uniform density, in nats by sample, that shows clusters."""
+SeedSearch = Callable[[KMeans, int], Seeds]
+"""An algorithm's own way to find seeds, given their number."""
 
-
-class Seeds(NamedTuple):
-    """Starting centroids, relative to the sample's origin."""
-
-    centroids: Array
-
-    widths: Array
-    """The mean squared distance from each centroid to its points, noise excluded."""
-
-    rank: tuple[float, float]
-    """The likelihood if there are clusters, then minus the error: larger is better."""
-
-    is_clear: bool = False
-    """Whether a search has found clusters, with no noise around them."""
-
-    distance: Distance | None = None
-    """The distance, if the seeding has learnt one."""
-
-    @property
-    def is_flat(self) -> bool:
-        """Whether the clusters explain the sample no better than a uniform density."""
-        return self.rank[0] == 0
-
-    @staticmethod
-    def best(starts: list[Seeds]) -> Seeds:
-        """Return the seeds of highest rank."""
-        return max(starts, key=lambda seeds: seeds.rank)
-
-    def are_resolved(self, dtype: str) -> bool:
-        """Return whether the clusters are wide enough for distances by product."""
-        norms = (self.centroids**2).sum(axis=1)
-        return bool((self.widths > np.sqrt(np.finfo(dtype).eps) * norms).all())
+_MIN_MEAN_SIZE = 5
+"""The points a cluster must have, on average, for its likelihood to mean anything."""
 
 
-def seed_at(seeder: Seeder, layout: Layout) -> Seeds:
-    """Return the seeds at given centroids."""
-    fitter = MixtureFitter.around(seeder, layout)
-    return _to_seeds(seeder, layout, _explain(fitter, layout))
+def find_starts(
+    k_means: KMeans, search: SeedSearch, options: Options, observer: Observer
+) -> tuple[list[Seeds], Count]:
+    """Return the starts, and the comparison that chose their number of clusters."""
 
+    def find(n_clusters: int) -> Seeds:
+        observer.on_progress("seeding")
+        seeds = _find_seeds(k_means, search, options, n_clusters)
+        distance = choose_distance([seeds], k_means.distance, "float64")
+        if distance is k_means.distance:
+            return seeds
+        exact = replace(k_means, distance=distance)
+        return _find_seeds(exact, search, options, n_clusters)
 
-def seed_robustly(seeder: Seeder, n_clusters: int) -> Seeds:
-    """Return seeds that neither far outliers nor background noise attract."""
-    start = seeder.lay_out(seeder.pick_apart(n_clusters, loose_cap))
-    loose = seeder.search(start, loose_cap)
-    fitter = MixtureFitter.around(seeder, loose)
-    mixture = _explain(fitter, loose)
-    if fitter is None or mixture is None:
-        return _to_seeds(seeder, loose, mixture)
-    if mixture.noise > LEAST_NOISE:
-        rivals = mixture, _explain(fitter, seeder.search(loose, tight_cap))
-        mixture = max(map(fitter.rescue, filter(None, rivals)), key=attrgetter("gain"))
-    elif np.count_nonzero(fitter.dilution) > 3:
-        # A few far points may be a cluster that is wider than the others.
-        mixture = fitter.rescue(mixture)
+    if options.initial_centroids is not None:
+        return [find(len(options.initial_centroids))], Count()
+    if isinstance(options.n_clusters, range):
+        subsample, least = k_means.subsample, options.counts[0]
+        most = min(subsample.effective_size / _MIN_MEAN_SIZE, len(subsample.points))
+        counts = [count for count in options.counts if count <= max(most, least)]
+        tried = {count: find(count) for count in {1, *counts}}
+        distance = choose_distance([*tried.values()], k_means.distance, "float64")
+        count = compare_counts(replace(k_means, distance=distance), tried, counts)
+        first = tried[count.best]
     else:
-        is_clear = not fitter.dilution.any()
-        return _to_seeds(seeder, loose, mixture)._replace(is_clear=is_clear)
-    return _to_seeds(seeder, seeder.lay_out(mixture.centroids), mixture)
+        first, count = find(options.n_clusters), Count()
+    others = [find(len(first.centroids)) for _ in range(options.n_init - 1)]
+    return [first, *others], count
 
 
-def _explain(fitter: MixtureFitter | None, layout: Layout) -> Mixture | None:
-    """Return the mixture around some centroids, unless it is no better than noise."""
-    if fitter is None:
-        return None
-    mixture = fitter.fit(*fitter.start_from(layout), 4, move=False)
-    return mixture if mixture.gain > _LEAST_GAIN else None
+def choose_distance(starts: list[Seeds], distance: Distance, dtype: str) -> Distance:
+    """Return the distance, or its exact form if a precision is too low for some seeds.
+
+    As a matrix product, the Euclidean distance cannot tell apart the points of a
+    cluster that is narrow and far from the origin.
+    """
+    resolution = np.sqrt(np.finfo(dtype).eps)
+    if isinstance(distance, Euclidean) and any(
+        (seeds.widths <= resolution * (seeds.centroids**2).sum(axis=1)).any()
+        for seeds in starts
+        if seeds.distance is None
+    ):
+        return ExactEuclidean()
+    return distance
 
 
-def _to_seeds(seeder: Seeder, layout: Layout, mixture: Mixture | None) -> Seeds:
-    limit = seeder.cap(layout.nearest, loose_cap)
-    error = float(np.minimum(layout.nearest, limit) @ seeder.sample.weights)
-    if mixture is None:
-        return Seeds(layout.centroids, seeder.measure(layout, limit)[0], (0, -error))
-    return Seeds(layout.centroids, mixture.widths, (mixture.gain, -error))
+def _find_seeds(
+    k_means: KMeans, search: SeedSearch, options: Options, n_clusters: int
+) -> Seeds:
+    if options.initial_centroids is not None:
+        centroids = options.initial_centroids - k_means.subsample.origin
+        return seed_at(k_means, k_means.assign(centroids))
+    if options.init_method == "random":
+        start = k_means.pick_at_random(n_clusters)
+    elif options.init_method == "k-means++":
+        start = k_means.pick_apart(n_clusters, is_robust=False)
+    else:
+        return search(k_means, n_clusters)
+    # A drift bound or a large fuzzifier would keep a centroid on its sample.
+    return seed_at(k_means, k_means.run_lloyd(start))

@@ -21,7 +21,7 @@ from gemseo_clustering.data.jacobians import differentiate
 from gemseo_clustering.data.learning_set import LearningSet
 from gemseo_clustering.data.transformers import Transformation, check_keys
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.engine.threads import serial_blas
+from gemseo_clustering.engine.backends.threads import serial_blas
 from gemseo_clustering.spelling import suggest
 from gemseo_clustering.storage import StoredModel
 from gemseo_clustering.surrogate.fuzzy_moe_settings import FuzzyMOERegressor_Settings

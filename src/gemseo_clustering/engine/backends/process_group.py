@@ -9,13 +9,15 @@ from typing import Self
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Sums
+from gemseo_clustering.engine.precision import double_precision
 
 
 @dataclass(frozen=True)
-class Team:
+class ProcessGroup:
     """Processes that each hold some of the rows; by default, this one alone."""
 
     rank: int = 0
+    """The position of this process in the group."""
 
     gather: Callable[[Array], Array] = lambda array: array[None]
     """From this process's array to the stack of every process's."""
@@ -23,9 +25,14 @@ class Team:
     @classmethod
     def distributed(cls) -> Self:
         """Return the processes that called ``jax.distributed.initialize``."""
-        from gemseo_clustering.engine import jax_sweep
+        import jax
+        from jax.experimental.multihost_utils import process_allgather
 
-        return cls(jax_sweep.process_index(), jax_sweep.gather_from_processes)
+        def gather(array: Array) -> Array:
+            with double_precision():
+                return np.asarray(process_allgather(array)).reshape(-1, *array.shape)
+
+        return cls(jax.process_index(), gather)
 
     def add(self, array: Array) -> Array:
         """Return the sum of every process's array."""
@@ -36,3 +43,12 @@ class Team:
         total = self.add(np.concatenate([np.ravel(field) for field in sums]))
         fields = np.split(total, np.cumsum([np.size(field) for field in sums[:-1]]))
         return Sums(*map(np.reshape, fields, map(np.shape, sums)))
+
+    def concatenate(self, points: Array, weights: Array) -> tuple[Array, Array]:
+        """Return the points and the weights of all the processes, in their order."""
+        counts = self.gather(np.array([len(points)]))[:, 0]
+        table = np.zeros((counts.sum(), points.shape[1] + 1))
+        mine = table[counts[: self.rank].sum() :][: len(points)]
+        mine[:, :-1], mine[:, -1] = points, weights
+        table = self.add(table)
+        return table[:, :-1], table[:, -1]

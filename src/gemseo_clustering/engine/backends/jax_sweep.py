@@ -1,39 +1,20 @@
-"""The sweep compiled by JAX, on all the local devices. Only this module imports JAX."""
+"""The sweep compiled by JAX, on all the local devices."""
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
 from functools import cache, partial
 from threading import Lock
 from typing import Any, NamedTuple
 
 import jax
-import jax.experimental
 import jax.numpy as jnp
 import numpy as np
-from jax.experimental.multihost_utils import process_allgather
 
 from gemseo_clustering.engine import distances, rules
 from gemseo_clustering.engine.arrays import Array, Component, Sums, lift
-from gemseo_clustering.engine.sweep import Shard, add_sums, sum_block
-from gemseo_clustering.engine.threads import count_cores, map_on_threads, split
-
-
-def double_precision() -> AbstractContextManager[object]:
-    """Let JAX compute in float64, in this thread only."""
-    home: Any = jax if hasattr(jax, "enable_x64") else jax.experimental
-    return home.enable_x64(True)
-
-
-def gather_from_processes(array: Array) -> Array:
-    """Stack the arrays of all the processes of ``jax.distributed``."""
-    with double_precision():
-        return np.asarray(process_allgather(array)).reshape(-1, *array.shape)
-
-
-def process_index() -> int:
-    """Return the rank of this process in ``jax.distributed``."""
-    return jax.process_index()
+from gemseo_clustering.engine.backends.sweep import Shard, add_sums, sum_block
+from gemseo_clustering.engine.backends.threads import count_cores, map_on_threads, split
+from gemseo_clustering.engine.precision import double_precision
 
 
 @cache
@@ -96,7 +77,7 @@ def _aligned_empty(shape: tuple[int, ...], dtype: str) -> Array:
 
 
 class JaxSweep:
-    """The sweep over chunks of the data, dealt out among devices and threads."""
+    """The sweep over chunks of the data, which devices and threads share out."""
 
     def __init__(
         self, shard: Shard, origin: Array, n_clusters: int, dtype: str = "float64"

@@ -1,16 +1,19 @@
-"""One pass over the data, block by block, down to sums by cluster."""
+"""The sweep: one pass over the data, block by block, down to sums by cluster."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Namespace, Sums, lift
+from gemseo_clustering.engine.backends.threads import count_cores, map_on_threads, split
 from gemseo_clustering.engine.distances import Distance
 from gemseo_clustering.engine.rules import Rule
-from gemseo_clustering.engine.threads import count_cores, map_on_threads, split
+
+Sweep = Callable[[Array, Rule, Distance], Sums]
+"""From centroids, a rule and a distance to the sums over some data."""
 
 
 def sum_block(

@@ -1,0 +1,1 @@
+"""Where a pass over the data runs: NumPy or JAX, threads, devices and processes."""

@@ -1,0 +1,57 @@
+"""Choosing the fuzzifier m, and telling when it is too large."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gemseo_clustering.engine.initialization.subsample import Subsample
+from gemseo_clustering.engine.partition import Partition
+
+_MAX_OVERLAP = 0.8
+"""The cosine between the weights of two clusters above which they coincide."""
+
+_MAX_RELABELLED = 0.25
+"""The share of the points that may change cluster in a descent from good seeds."""
+
+
+def choose_fuzzifier(subsample: Subsample) -> float:
+    """Return a fuzzifier well below the one at which fuzzy c-means collapses.
+
+    All the centroids at the center of the data are a stable solution from
+    m = 1 / (1 - 2λ) upward, λ being the largest eigenvalue of the mean of z zᵀ over the
+    directions z from the center to the points (Yu, Cheng and Huang, IEEE Transactions
+    on Systems, Man, and Cybernetics B 34:634, 2004). We take 1 / (1 - λ), up to 2.
+    """
+    offsets = subsample.points - subsample.median
+    lengths = np.linalg.norm(offsets, axis=1)
+    apart = lengths > 0
+    if not apart.any():
+        return 2.0
+    shares = subsample.weights[apart] / subsample.weights[apart].sum()
+    directions = offsets[apart] * (np.sqrt(shares) / lengths[apart])[:, None]
+    wide = min(directions, directions.T, key=len)
+    largest = float(np.linalg.eigvalsh(wide @ wide.T)[-1])
+    return 2.0 if largest > 0.499 else 1 / (1 - largest)
+
+
+def choose_typicality_fuzzifier(subsample: Subsample) -> float:
+    """Return about 1 + 1 / √(2p): in p variables, distances differ less as p grows.
+
+    It is rounded to a value for which :func:`.count_halvings` spares the logarithms.
+    """
+    return 1 + 0.5 ** min(int(np.log2(2 * subsample.n_variables) / 2 + 0.5), 4)
+
+
+def has_collapsed(partition: Partition, subsample: Subsample) -> bool:
+    """Return whether two clusters hold nearly the same points."""
+    squared = partition.squared_distances(subsample.points).T
+    weights, _ = partition.rule.weigh(np, squared)
+    overlaps = (weights * subsample.weights) @ weights.T
+    norms = np.sqrt(overlaps.diagonal())
+    return bool((np.triu(overlaps, 1) > _MAX_OVERLAP * np.outer(norms, norms)).any())
+
+
+def has_strayed(partition: Partition, start: Partition, subsample: Subsample) -> bool:
+    """Return whether many points have changed cluster since the start."""
+    changed = partition.labels(subsample.points) != start.labels(subsample.points)
+    return bool(np.average(changed, weights=subsample.weights) > _MAX_RELABELLED)

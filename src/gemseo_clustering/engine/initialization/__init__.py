@@ -1,0 +1,1 @@
+"""Starting centroids and the number of clusters, found on a subsample of the data."""

@@ -1,0 +1,223 @@
+"""K-means on a capped squared error, which far points cannot sway.
+
+Centroids here are relative to the origin of the subsample.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.distances import Distance, Euclidean, ExactEuclidean
+from gemseo_clustering.engine.initialization.subsample import Subsample
+from gemseo_clustering.engine.initialization.swaps import choose_swap, search_swaps
+from gemseo_clustering.engine.statistics import (
+    ROUNDING,
+    TINY,
+    median_and_deviation,
+    quantile,
+)
+
+Cap = Callable[[Array, Array], float]
+"""From squared distances and their weights to the most that a point may cost."""
+
+_N_CANDIDATES = 16
+"""The number of points among which a swap chooses a new centroid."""
+
+_MAX_LLOYD_STEPS = 10
+
+_LLOYD_TOLERANCE = 2e-3
+"""The relative fall of the error under which Lloyd's steps end."""
+
+_CLEAR_GAIN = 0.05
+"""The share of one cluster's error that a swap must save for the search to go on."""
+
+
+def loose_cap(squared_distances: Array, weights: Array) -> float:
+    """Return a cap that only far outliers reach: 4 times the 90% distance, squared."""
+    return 4**2 * float(quantile(squared_distances, weights, 0.9))
+
+
+def tight_cap(squared_distances: Array, weights: Array) -> float:
+    """Return a cap that noise reaches: the median distance plus 3 MAD, squared."""
+    median, deviation = median_and_deviation(np.sqrt(squared_distances), weights)
+    return (median + max(3 * deviation, 0.1 * median)) ** 2
+
+
+class Assignment(NamedTuple):
+    """Centroids, and the points of the subsample given to the nearest."""
+
+    centroids: Array
+
+    squared_distances: Array
+    """Shaped ``(clusters, points)``."""
+
+    nearest: Array
+    """The squared distance from each point to its nearest centroid."""
+
+    member_weights: Array
+    """The weight of each point in the row of its nearest centroid, and 0 elsewhere."""
+
+
+@dataclass(frozen=True)
+class KMeans:
+    """The steps of k-means on a subsample, where a point beyond a cap is ignored."""
+
+    subsample: Subsample
+    distance: Distance
+    rng: np.random.Generator
+
+    @property
+    def is_euclidean(self) -> bool:
+        """Whether the distance is the Euclidean one, however it is computed."""
+        return isinstance(self.distance, Euclidean | ExactEuclidean)
+
+    def assign(self, centroids: Array) -> Assignment:
+        """Give each point to its nearest centroid."""
+        squared = self.subsample.squared_distances(self.distance, centroids)
+        nearest = squared.min(axis=0)
+        member_weights = (squared == nearest) * self.subsample.weights
+        return Assignment(centroids, squared, nearest, member_weights)
+
+    def compute_cap(self, nearest: Array, cap: Cap = loose_cap) -> float:
+        """Return the value of a cap, which points on a centroid do not lower."""
+        weights = self.subsample.clipped_weights
+        apart = nearest > ROUNDING**2 * self.subsample.lifted[-1]
+        if apart.all():
+            return cap(nearest, weights)
+        return cap(nearest[apart], weights[apart]) if apart.any() else TINY
+
+    def measure(self, assignment: Assignment, limit: float) -> tuple[Array, Array]:
+        """Return each cluster's mean squared distance and mass, within a limit."""
+        subsample, nearest = self.subsample, assignment.nearest
+        inside = (nearest <= limit) * subsample.clipped_weights
+        is_member = assignment.squared_distances == nearest
+        masses, inertia = is_member @ inside, is_member @ (nearest * inside)
+        pooled = inertia.sum() / masses.sum() if inertia.any() else subsample.spread**2
+        return self.average_inertia(inertia, masses, pooled), masses
+
+    def average_inertia(
+        self, inertia: Array, masses: Array, prior: Array | float
+    ) -> Array:
+        """Return mean squared distances that a lone point or a grid cannot make 0."""
+        prior_mass = self.subsample.prior_mass
+        means = (inertia + prior_mass * prior) / (masses + prior_mass)
+        return np.maximum(
+            means, self.is_euclidean * self.subsample.grid_variance + TINY
+        )
+
+    def pick_at_random(self, n_clusters: int) -> Assignment:
+        """Take distinct points of the subsample as centroids."""
+        odds = self.subsample.weights / self.subsample.weights.sum()
+        chosen = self.rng.choice(len(odds), n_clusters, replace=False, p=odds)
+        return self.assign(self.get_points(chosen))
+
+    def pick_apart(self, n_clusters: int, is_robust: bool = True) -> Assignment:
+        """Take points as centroids, by greedy k-means++.
+
+        See Arthur and Vassilvitskii, Symposium on Discrete Algorithms, 2007.
+
+        Args:
+            n_clusters: The number of points to take.
+            is_robust: Whether to start from the median, and to cap the costs.
+        """
+        subsample, weights = self.subsample, self.subsample.weights
+        if is_robust:
+            median = (subsample.median - subsample.origin)[None]
+            chosen = [subsample.squared_distances(self.distance, median).argmin()]
+        else:
+            chosen = [self._draw(weights, 1)[0]]
+        nearest = self.measure_from(np.array(chosen))[0]
+        for _ in range(1, n_clusters):
+            nearest[chosen] = 0
+            limit = self.compute_cap(nearest) if is_robust else np.inf
+            costs = np.minimum(nearest, limit)
+            candidates = self._draw(costs * weights, _N_CANDIDATES // 2)
+            squared = self.measure_from(candidates)
+            totals = np.minimum(squared, costs) @ weights
+            if is_robust:
+                # A point that only serves itself is an outlier, not a cluster.
+                totals += costs[candidates] * weights.min()
+            best = totals.argmin()
+            chosen.append(candidates[best])
+            nearest = np.minimum(nearest, squared[best])
+        return self.assign(self.get_points(np.array(chosen)))
+
+    def run_lloyd(self, assignment: Assignment, cap: Cap = loose_cap) -> Assignment:
+        """Take Lloyd's steps until the capped error nearly stops falling."""
+        for _ in range(_MAX_LLOYD_STEPS):
+            limit = self.compute_cap(assignment.nearest, cap)
+            before = self._compute_error(assignment, limit)
+            assignment = self._step(assignment, limit)
+            if self._compute_error(assignment, limit) >= before * (
+                1 - _LLOYD_TOLERANCE
+            ):
+                break
+        return assignment
+
+    def search(self, start: Assignment, cap: Cap = loose_cap) -> Assignment:
+        """Run Lloyd's steps, then leave their local optimum by swaps."""
+        n_clusters, n_points = start.squared_distances.shape
+        weights = self.subsample.weights
+
+        def try_swap(current: Assignment) -> tuple[Assignment, bool]:
+            limit = self.compute_cap(current.nearest, cap)
+            odds = np.minimum(current.nearest, limit) * weights
+            candidates = self._draw(odds, _N_CANDIDATES)
+            removed, added = choose_swap(
+                current.squared_distances,
+                self.measure_from(candidates),
+                candidates,
+                limit,
+                weights,
+            )
+            centroids = current.centroids.copy()
+            centroids[removed] = self.get_points(candidates[added])
+            trial = self._step(self._step(self.assign(centroids), limit), limit)
+            before = max(self._compute_error(current, limit), TINY)
+            gain = 1 - self._compute_error(trial, limit) / before
+            kept = self.run_lloyd(trial, cap) if gain > 0 else current
+            return kept, gain > _CLEAR_GAIN / n_clusters
+
+        settled = self.run_lloyd(start, cap)
+        if n_clusters >= n_points:
+            return settled
+        return search_swaps(settled, n_clusters, try_swap, min(1 + n_clusters // 8, 8))
+
+    def get_points(self, positions: Array) -> Array:
+        """Return some points of the subsample, as centroids."""
+        return self.subsample.columns[:, positions].T
+
+    def measure_from(self, positions: Array) -> Array:
+        """Return the squared distances from some points of the subsample to all."""
+        centroids = self.get_points(positions)
+        return self.subsample.squared_distances(self.distance, centroids)
+
+    def _draw(self, odds: Array, size: int) -> Array:
+        """Draw positions in proportion to their odds, by stratified sampling."""
+        bounds = np.cumsum(odds)
+        targets = (np.arange(size) + self.rng.random(size)) * (bounds[-1] / size)
+        return np.searchsorted(bounds[:-1], targets, side="right")
+
+    def _compute_error(self, assignment: Assignment, limit: float) -> float:
+        """Return the capped squared error; a cluster of one point costs the cap."""
+        weights, nearest = self.subsample.weights, assignment.nearest
+        unit = weights.min()
+        masses = assignment.member_weights @ (nearest <= limit)
+        n_alone = np.count_nonzero(masses <= unit)
+        return float(np.minimum(nearest, limit) @ weights + n_alone * unit * limit)
+
+    def _step(self, assignment: Assignment, limit: float) -> Assignment:
+        """Move each centroid to the mean of its points within the limit."""
+        weights = assignment.member_weights * (assignment.nearest <= limit)
+        return self.assign(self.compute_means(weights, assignment.centroids))
+
+    def compute_means(self, weights: Array, if_empty: Array) -> Array:
+        """Return the mean of the points under each row of weights."""
+        sums = weights @ self.subsample.lifted[:-1].T
+        totals, masses = sums[:, :-1], sums[:, -1:]
+        return np.divide(totals, masses, out=if_empty.copy(), where=masses > 0)

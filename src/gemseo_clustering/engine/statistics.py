@@ -1,0 +1,41 @@
+"""Robust statistics, and the tolerances that the whole package shares."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gemseo_clustering.engine.arrays import Array
+
+TINY = 1e-280
+"""What stands for a zero that would be divided by, such as a mass or a variance."""
+
+ROUNDING = 1e-12
+"""The relative difference up to which two computed numbers are taken to be equal."""
+
+MIN_VARIANCE_RATIO = 1e-10
+"""The least variance along an axis, relative to the largest.
+
+It gives a flat cluster a thickness, so that its covariance has an inverse.
+"""
+
+MAD_TO_STD = 1.4826
+"""The standard deviation of a Gaussian over its median absolute deviation."""
+
+
+def is_constant(spread: Array | float, magnitude: Array | float) -> Array:
+    """Return whether variables of some spread and magnitude vary by rounding alone."""
+    return np.less_equal(spread, ROUNDING * np.abs(magnitude) + TINY**0.5)
+
+
+def quantile(values: Array, weights: Array, level: float) -> Array:
+    """Return the least value with this share of the weight at or below it, by row."""
+    if weights.min() == weights.max():
+        rank = max(int(np.ceil(level * len(weights) * (1 - ROUNDING))) - 1, 0)
+        return np.partition(values, rank)[..., rank]
+    return np.quantile(values, level, axis=-1, weights=weights, method="inverted_cdf")
+
+
+def median_and_deviation(values: Array, weights: Array) -> tuple[float, float]:
+    """Return the weighted median, and the median absolute deviation from it."""
+    median = float(quantile(values, weights, 0.5))
+    return median, float(quantile(np.abs(values - median), weights, 0.5))
