@@ -54,6 +54,7 @@ def _migrate_from_0_1_0(state: dict[str, Any]) -> None:
 
 
 def _migrate_clusterer_from_0_1_0(state: dict[str, Any]) -> None:
+    state["settings"]["scaling"] = "none"
     attributes = state["attributes"]
     result = attributes.get("_result") or {}
     for partition in filter(None, [attributes["_partition"], result.get("partition")]):

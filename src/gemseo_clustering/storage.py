@@ -21,6 +21,7 @@ from pkgutil import resolve_name
 from typing import Any, ClassVar, Self
 
 from gemseo_clustering.data.columns import Columns
+from gemseo_clustering.data.jitter import Jitter
 from gemseo_clustering.data.transformers import Stage, Transformation
 from gemseo_clustering.migrations import KIND, MIGRATIONS, MovedRecord
 
@@ -31,7 +32,7 @@ VERSION = len(MIGRATIONS)
 class StoredModel:
     """A GEMSEO model that pickles as a versioned state."""
 
-    _RECORDS: ClassVar[tuple[type, ...]] = (Columns, Stage, Transformation)
+    _RECORDS: ClassVar[tuple[type, ...]] = (Columns, Jitter, Stage, Transformation)
     """The dataclasses and named tuples of this package that the attributes may hold."""
 
     _ATTR_NOT_TO_SERIALIZE: ClassVar[set[str]] = set()

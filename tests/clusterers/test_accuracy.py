@@ -151,7 +151,8 @@ WITH_TIES = {
 
 @pytest.mark.parametrize("ties", WITH_TIES)
 def test_ties_make_neither_clusters_nor_outliers(ties):
-    model = learn("PCM", WITH_TIES[ties], n_clusters="auto", n_clusters_range=(2, 8))
+    settings = {"n_clusters": "auto", "n_clusters_range": (2, 8), "scaling": "none"}
+    model = learn("PCM", WITH_TIES[ties], **settings)
     assert agreement(model.labels, TRUTH) > 0.99
     assert model.outliers.mean() <= 0.02
 

@@ -187,6 +187,9 @@ class BaseRobustCMeans(BaseCMeans):
         """Whether each learning sample is far from every cluster."""
         return self.predict_outliers(self.learning_data)
 
+    def find_outliers(self) -> Array:
+        return self.outliers
+
     def predict_outliers(self, data: Data) -> Any:
         """Return whether points, given as for :meth:`predict`, are outliers."""
         return self._evaluate(self.partition.outliers, data)

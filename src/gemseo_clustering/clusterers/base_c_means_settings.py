@@ -100,11 +100,15 @@ class BaseCMeans_Settings(BaseCentroidClusterer_Settings):
         default="float64", description="The precision of the iterations."
     )
 
+    @property
+    def depends_on_units(self) -> bool:
+        return self.distance not in ("euclidean", "manhattan")
+
     @field_validator("initial_centroids", mode="before")
     @classmethod
     def _accept_arrays(cls, centroids: Any) -> Any:
         is_array = hasattr(centroids, "__array__")
-        return np.asarray(centroids).tolist() if is_array else centroids
+        return np.asanyarray(centroids).tolist() if is_array else centroids
 
     @field_validator("parameters")
     @classmethod

@@ -6,6 +6,7 @@ import logging
 from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
+from html import escape
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -16,9 +17,18 @@ from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
 from gemseo_clustering.clusterers.base_centroid_clusterer_settings import (
     BaseCentroidClusterer_Settings,
 )
+from gemseo_clustering.clusterers.robust_scaler import RobustScaler
+from gemseo_clustering.clusterers.scaling import MAX_SPREAD_RATIO, fit_transformation
 from gemseo_clustering.data.columns import Columns, Data, name_row, to_positions
-from gemseo_clustering.data.learning_set import LearningSet
-from gemseo_clustering.data.transformers import Transformation, check_keys
+from gemseo_clustering.data.learning_set import (
+    ChangedDataError,
+    LearningSet,
+    compute_digest,
+)
+from gemseo_clustering.data.transformers import EVERY_COLUMN, Transformation, check_keys
+from gemseo_clustering.description import clusters
+from gemseo_clustering.description.formatting import count, format_html, format_text
+from gemseo_clustering.description.records import Description
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.fit import FIT_RECORDS
 from gemseo_clustering.engine.initialization.counting import Count
@@ -37,6 +47,9 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
         BaseCentroidClusterer_Settings
     )
 
+    degree_names: ClassVar[tuple[str, ...]] = ("membership",)
+    """The degrees to which the model says that a point belongs to a cluster."""
+
     _RECORDS = (*StoredModel._RECORDS, *FIT_RECORDS)
 
     learning_set = LearningSet()
@@ -51,6 +64,8 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
         # A later change to the user's settings object must not reach the model.
         self._settings = settings = self._settings.model_copy()
         check_keys(self.transformer, Columns.select(self.learning_set))
+        if self.transformer and settings.scaling == "robust":
+            self.transformer.setdefault(EVERY_COLUMN, RobustScaler())
         self._weight_column = None
         if settings.weight_name is not None:
             self._weight_column = Columns.select(
@@ -68,6 +83,7 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
         )
         self.var_names = list(self._columns.positions)
         self._rows: Array | None = None
+        self._digest: int | None = None
         self._transformation: Transformation | None = None
         self._partition: Partition | None = None
         self._count = Count()
@@ -93,15 +109,47 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
             msg = "The dataset is empty; give it samples and a variable to cluster."
             raise ValueError(msg)
         self._rows = to_positions(indices, len(self.learning_set))
-        data = self.learning_data
-        self._transformation = Transformation.fit(
-            self.transformer, self._columns, data, fit_transformers
-        )
-        self.transformer = self.transformer | self._transformation.transformers
-        points = self._transformation.apply(data)
+        data = self._columns.read(self.learning_set, self._rows)
+        weights = self.learning_weights
+        self._digest = compute_digest(data, weights)
+        if fit_transformers or self.transformer or self._transformation is None:
+            self._fit_transformation(data, weights, fit_transformers)
+        points = self._once_trained(self._transformation).apply(data)
         del data
         self._fit(points)
         self.n_clusters = len(self.partition.centered)
+
+    def _fit_transformation(
+        self, data: Array, weights: Array | None, refit: bool
+    ) -> None:
+        settings, known_notes = self._settings, self._list_scaling_notes()
+        keeps_units = settings.scaling == "auto" and settings.depends_on_units
+        scaling = "none" if keeps_units else settings.scaling
+        self._transformation = fit_transformation(
+            scaling, self.transformer, self._columns, data, weights, refit
+        )
+        if self.transformer:
+            self.transformer = self.transformer | self._transformation.transformers
+        for note in self._list_scaling_notes():
+            if note not in known_notes:
+                LOGGER.info("%s: %s", type(self).__name__, note)
+
+    def _list_scaling_notes(self) -> list[str]:
+        """Say what was done to the variables that the user did not ask for."""
+        notes = []
+        if self.is_scaled and self._settings.scaling == "auto":
+            notes.append(
+                "The variables were scaled by their 10-90% ranges, which differ over "
+                f'{MAX_SPREAD_RATIO} times; scaling="none" keeps their units.'
+            )
+        for column, value, tolerance in (
+            self._transformation or Transformation()
+        ).jitters:
+            notes.append(
+                f"The values of {self.column_names[column]} within {tolerance:.2g} "
+                f"of {value:.6g} were taken as equal."
+            )
+        return notes
 
     @abstractmethod
     def _fit(self, data: Array) -> None:
@@ -109,25 +157,25 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
 
     def _report(self, n_dropped: int) -> None:
         """Log what the user should know about the number of clusters."""
-        name, count = type(self).__name__, self._count
+        name, choice = type(self).__name__, self._count
         if n_dropped:
             LOGGER.warning(
                 "%s dropped %d centroid(s) that owned no sample.", name, n_dropped
             )
         if self._settings.n_clusters != "auto":
             return
-        if not count.has_structure:
+        if not choice.has_structure:
             LOGGER.warning(
                 "%s found no cluster structure in the data: "
                 "the clusters are only a partition of it.",
                 name,
             )
-        elif count.best == self._settings.n_clusters_range[1] > min(count.scores):
+        elif choice.best == self._settings.n_clusters_range[1] > min(choice.scores):
             LOGGER.warning(
                 "%s chose %d clusters, the most that n_clusters_range allows; "
                 "the data may have more.",
                 name,
-                count.best,
+                choice.best,
             )
 
     def _once_trained(self, value: Value | None) -> Value:
@@ -146,6 +194,65 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
         """The centroids, one row each, in the units of the data."""
         centroids = self.partition.centroids
         return self._once_trained(self._transformation).invert(centroids)
+
+    @property
+    def representatives(self) -> Array:
+        """For each cluster, the position in the dataset of its most typical sample.
+
+        This is the learning sample of the cluster that is nearest to its centroid.
+        """
+        self._once_trained(self._partition)
+        rows = clusters.find_representatives(self)
+        return rows if self._rows is None else self._rows[rows]
+
+    def describe(self, variables: str | Sequence[str] = ()) -> Description:
+        """Return each cluster's size, ranges, most typical sample and rule.
+
+        Args:
+            variables: The variables or groups to describe the clusters by, such as
+                ``"inputs"``. They may be any of the dataset; by default, those that
+                were clustered.
+        """
+        self._once_trained(self._partition)
+        return clusters.describe_clusters(self, variables)
+
+    def find_outliers(self) -> Array | None:
+        """Return the mask of the outliers, or ``None`` if the model flags none."""
+        return None
+
+    @property
+    def title(self) -> str:
+        """The algorithm and the number of clusters, such as ``"PCM, 3 clusters"``."""
+        return f"{type(self).__name__}, {count(len(self.centroids), 'cluster')}"
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What else to know about the result, in sentences."""
+        notes = self._list_scaling_notes()
+        if not self._count.has_structure:
+            notes.append(
+                "The data shows no cluster structure: "
+                "the clusters are only a partition of it."
+            )
+        if self.converged is False:
+            notes.append("The fit did not converge.")
+        return tuple(notes)
+
+    @property
+    def is_scaled(self) -> bool:
+        """Whether the setting ``scaling`` made the model scale its variables."""
+        fitted = (self._transformation or Transformation()).transformers
+        return EVERY_COLUMN in fitted and EVERY_COLUMN not in self._settings.transformer
+
+    @property
+    def converged(self) -> bool | None:
+        """Whether the centroids stopped moving, or ``None`` if that is not known."""
+        return None
+
+    @property
+    def objective_history(self) -> Array:
+        """The objective after each iteration, if the algorithm records it."""
+        return np.empty(0)
 
     @property
     def scores(self) -> dict[int, float]:
@@ -174,10 +281,31 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
 
     @property
     def learning_data(self) -> Array:
-        """The learning samples, read-only, in the units of the data."""
-        data = self._columns.read(self.learning_set, self._rows).view()
+        """The learning samples, read-only, in the units of the data.
+
+        The model keeps no copy of them. If the dataset has changed since :meth:`learn`,
+        this raises a ``RuntimeError``, as does all that is computed from the samples.
+        """
+        message = (
+            f"The dataset has changed since the {type(self).__name__} learnt from it. "
+            "Call learn() again, or pass the new data to a method such as predict()."
+        )
+        try:
+            data = self._columns.read(self.learning_set, self._rows).view()
+            weights = self.learning_weights
+        except (IndexError, ValueError) as error:
+            if self._trained:
+                raise ChangedDataError(message) from error
+            raise
+        if self._trained and not self._has_learnt_from(data, weights):
+            raise ChangedDataError(message)
         data.flags.writeable = False
         return data
+
+    def _has_learnt_from(self, data: Array, weights: Array | None) -> bool:
+        if self._digest is None:  # Release 0.1.0 stored none.
+            return np.array_equal(self.predict(data), self.labels)
+        return compute_digest(data, weights) == self._digest
 
     @property
     def weight_name(self) -> str | None:
@@ -241,6 +369,23 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
         """
         function = self._predict_proba_hard if hard else self._predict_proba_soft
         return self._evaluate(function, data)
+
+    def __repr__(self) -> str:
+        if not self._trained:
+            return super().__repr__()
+        table = format_text(clusters.tabulate_centroids(self))
+        return "\n".join([super().__repr__(), f"{self.title}:", table, *self.notes])
+
+    def _repr_html_(self) -> str:
+        if not self._trained:
+            return super()._repr_html_()
+        table = format_html(clusters.tabulate_centroids(self))
+        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+        settings = escape(super().__repr__())
+        return (
+            f"<p><b>{escape(self.title)}</b></p>{table}{notes}<details>"
+            f"<summary>Settings</summary><code>{settings}</code></details>"
+        )
 
     def _predict(self, data: Array) -> Array:
         return self.partition.labels(data)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from gemseo.mlearning.clustering.algos.base_clusterer_settings import (
@@ -9,7 +10,8 @@ from gemseo.mlearning.clustering.algos.base_clusterer_settings import (
 )
 from pydantic import Field, PositiveInt, field_validator, model_validator
 
-from gemseo_clustering.data.transformers import accept_lists
+from gemseo_clustering.clusterers.scaling import Scaling
+from gemseo_clustering.data.transformers import EVERY_COLUMN, accept_lists
 from gemseo_clustering.engine.problem import MAX_CLUSTERS
 from gemseo_clustering.spelling import suggest
 
@@ -27,6 +29,13 @@ class BaseCentroidClusterer_Settings(BaseClustererSettings):
     n_clusters_range: tuple[ClusterCount, ClusterCount] = Field(
         default=(2, 20),
         description='The least and the most clusters that "auto" tries.',
+    )
+
+    scaling: Scaling = Field(
+        default="auto",
+        description='How to scale the variables if there is no transformer. "robust" '
+        'divides each by its 10-90% range, "auto" does so if one range is over 10 '
+        'times another, and "none" keeps the units of the data.',
     )
 
     weight_name: str | None = Field(
@@ -51,7 +60,19 @@ class BaseCentroidClusterer_Settings(BaseClustererSettings):
             raise ValueError(msg)
         return bounds
 
+    @field_validator("transformer", mode="before")
+    @classmethod
+    def _accept_one_transformer(cls, transformer: Any) -> Any:
+        if transformer is None or isinstance(transformer, Mapping):
+            return transformer or {}
+        return {EVERY_COLUMN: transformer}
+
     _accept_lists = field_validator("transformer")(accept_lists)
+
+    @property
+    def depends_on_units(self) -> bool:
+        """Whether a setting would mean something else if the data were scaled."""
+        return False
 
     @property
     def counts(self) -> int | range:

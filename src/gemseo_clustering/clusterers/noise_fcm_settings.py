@@ -22,3 +22,7 @@ class NoiseFCM_Settings(BaseCMeans_Settings):
         description="The distance from every sample to the noise cluster, in the space "
         'that the model clusters in. "auto" is the edge of the widest cluster.',
     )
+
+    @property
+    def depends_on_units(self) -> bool:
+        return super().depends_on_units or self.noise_distance != "auto"

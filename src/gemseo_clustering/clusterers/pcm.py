@@ -20,6 +20,8 @@ class PCM(BaseRobustCMeans):
 
     Settings: ClassVar[type[PCM_Settings]] = PCM_Settings
 
+    degree_names: ClassVar[tuple[str, ...]] = ("membership", "typicality")
+
     _settings: PCM_Settings
 
     def _create_algorithm(self) -> Algorithm:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from gemseo.mlearning.transformers.scaler.scaler import Scaler
 
+from gemseo_clustering.data.jitter import find_jitter, remove_jitter
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.statistics import is_constant
 
@@ -15,13 +16,21 @@ class RobustScaler(Scaler):
     """Subtract the median, and divide by the range between the 10% and 90% quantiles.
 
     A variable that is constant between these quantiles is divided by its whole range.
+    One that is constant but for a solver's jitter is not magnified.
     """
 
     def _fit(self, data: Array, *args: Any) -> None:
-        levels = [0, 0.1, 0.5, 0.9, 1]
-        lowest, low, median, high, highest = np.transpose(
-            [np.quantile(column, levels) for column in data.T]
+        medians, spreads = measure_spreads(remove_jitter(data, find_jitter(data)))
+        self.coefficient = 1 / np.where(
+            spreads > 0, spreads, np.maximum(abs(medians), 1)
         )
-        spread = np.where(is_constant(high - low, median), highest - lowest, high - low)
-        self.coefficient = 1 / np.where(is_constant(spread, median), 1, spread)
-        self.offset = -median * self.coefficient
+        self.offset = -medians * self.coefficient
+
+
+def measure_spreads(data: Array) -> tuple[Array, Array]:
+    """Return the median of each column, and its spread, which is 0 for a constant."""
+    lowest, low, medians, high, highest = np.quantile(
+        np.sort(data.T, axis=1), [0, 0.1, 0.5, 0.9, 1], axis=1, overwrite_input=True
+    )
+    spreads = np.where(is_constant(high - low, medians), highest - lowest, high - low)
+    return medians, np.where(is_constant(spreads, medians), 0, spreads)

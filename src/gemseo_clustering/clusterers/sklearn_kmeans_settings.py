@@ -17,6 +17,10 @@ class SklearnKMeans_Settings(BaseCentroidClusterer_Settings):
 
     _TARGET_CLASS_NAME = "SklearnKMeans"
 
+    @property
+    def depends_on_units(self) -> bool:
+        return not isinstance(self.parameters.get("init", ""), str)
+
     @field_validator("parameters")
     @classmethod
     def _check_parameters(cls, parameters: Any) -> Any:

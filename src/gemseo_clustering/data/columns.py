@@ -75,6 +75,13 @@ def to_dataset(data: Data) -> Dataset:
 
 
 def _to_array(values: Any) -> Array:
+    """Return values as an array, in which a masked value is NaN."""
+    parts = values if isinstance(values, list | tuple) else [values]
+    if any(isinstance(part, np.ma.MaskedArray) for part in parts):
+        masked = np.ma.asarray(values)
+        if np.ma.is_masked(masked):
+            dtype = float if masked.dtype.kind in "biuf" else object
+            return masked.astype(dtype).filled(np.nan)
     array = np.asarray(values)
     # NumPy turns the numbers of a list into text when one item is text.
     return np.asarray(values, dtype=object) if array.dtype.kind in "US" else array
@@ -131,6 +138,17 @@ class Columns:
                 raise ValueError(msg)
         chosen = dict.fromkeys(names)
         return cls(tuple(every.keys[i] for name in chosen for i in positions[name]))
+
+    @classmethod
+    def select_groups(cls, dataset: DataFrame, names: Sequence[str]) -> Self:
+        """Return the columns of some variables, or else groups, in their order."""
+        every = cls.select(dataset)
+        variables = every.positions
+        expanded = []
+        for name in names:
+            members = [key[1] for key in every.keys if key[0] == name]
+            expanded += members if members and name not in variables else [name]
+        return cls.select(dataset, expanded)
 
     @property
     def positions(self) -> dict[str, list[int]]:
@@ -197,18 +215,22 @@ class Columns:
         if tuple(keys) == self.keys:
             return frame.to_numpy()
         # A table may have other groups, or name its columns as ``names`` does.
-        found: dict[Any, int] = {}
+        found: dict[Any, list[int]] = {}
         for position, key in enumerate(keys):
-            found |= {key: position, key[1:]: position}
+            found.setdefault(key, []).append(position)
+            found.setdefault(key[1:], []).append(position)
         if frame.columns.nlevels == 1 and list(frame) == list(range(len(self.keys))):
-            found = {key: position for position, key in enumerate(self.keys)} | found
+            found = {key: [position] for position, key in enumerate(self.keys)} | found
         positions = []
         for key, name in zip(self.keys, self.names, strict=True):
             matches = [found[k] for k in (key, key[1:], (name, 0)) if k in found]
-            if not matches:
+            if not matches or matches[0][0] in positions:
                 msg = f"The data has no column {name!r}, which the model needs."
                 raise ValueError(msg)
-            positions.append(matches[0])
+            if len(matches[0]) > 1:
+                msg = f"Several columns are named {name!r}; rename them."
+                raise ValueError(msg)
+            positions += matches[0]
         return DataFrame(frame).iloc[:, positions].to_numpy()
 
     def _from_names(self, data: Any) -> Array:

@@ -1,14 +1,35 @@
-"""A model's learning set, kept from the faults of GEMSEO's constructor."""
+"""The dataset that a model learns from, and a way to tell that it has changed."""
 
 from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
 from gemseo.datasets.dataset import Dataset
+from xxhash import xxh3_64
 
 from gemseo_clustering.data.columns import Columns, to_dataset
+from gemseo_clustering.engine.arrays import Array
 
 _NO_DATA = Dataset()
+
+_BLOCK_SIZE = 2**15
+"""The numbers that are hashed at a time, few enough to be reordered in the cache."""
+
+
+class ChangedDataError(RuntimeError):
+    """The error that the dataset is no longer the one that a model learnt from."""
+
+
+def compute_digest(*arrays: Array | None) -> int:
+    """Return a hash of the numbers in some arrays, whatever their layout in memory."""
+    digest = xxh3_64()
+    for array in arrays:
+        if array is not None and array.size:
+            step = _BLOCK_SIZE // array[:1].size + 1
+            for start in range(0, len(array), step):
+                digest.update(np.ascontiguousarray(array[start : start + step]).data)
+    return digest.intdigest()
 
 
 class LearningSet:

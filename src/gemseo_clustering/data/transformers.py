@@ -13,13 +13,17 @@ from gemseo.mlearning.transformers.pipeline import Pipeline
 from gemseo.mlearning.transformers.scaler.scaler import Scaler
 
 from gemseo_clustering.data.columns import LARGEST, Columns, is_moderate
+from gemseo_clustering.data.jitter import Jitter, remove_jitter
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.statistics import is_constant
 from gemseo_clustering.spelling import suggest
 
+EVERY_COLUMN = "*"
+"""The key of the transformer for all the columns that no other key names."""
+
 
 def accept_lists(transformers: Mapping[str, object]) -> dict[str, object]:
-    """Make tuples of (name, settings) lists: GEMSEO wants them, and JSON has none."""
+    """Turn each [name, settings] list, as JSON has it, into the tuple GEMSEO needs."""
     return {
         key: tuple(value) if isinstance(value, list) else value
         for key, value in transformers.items()
@@ -30,7 +34,7 @@ def check_keys(keys: Mapping[str, object], columns: Columns) -> None:
     """Refuse transformer keys that name nothing in the columns, or a variable twice."""
     names = dict.fromkeys(name for key in columns.keys for name in key[:2])
     for key in keys:
-        if key not in names:
+        if key not in names and key != EVERY_COLUMN:
             msg = (
                 f"The transformer key {key!r} is neither a group nor a variable "
                 f"of the data. {suggest(key, names)}"
@@ -62,7 +66,10 @@ class Transformation:
     """The map from the user's units to the space in which a model works."""
 
     stages: tuple[Stage, ...] = ()
-    """The stages, which share the columns out; none for the identity."""
+    """The stages, each with its own columns; there are none for the identity."""
+
+    jitters: tuple[Jitter, ...] = ()
+    """The jitter that is removed before the stages."""
 
     @classmethod
     def fit(
@@ -73,7 +80,7 @@ class Transformation:
         refit: bool = True,
         outputs: Array | None = None,
     ) -> Self:
-        """Return the transformation by copies of the transformers.
+        """Return the transformation that copies of some transformers make.
 
         Args:
             transformers: The transformers by group or variable, which are not changed.
@@ -84,8 +91,10 @@ class Transformation:
         """
         owners: dict[str, list[int]] = {}
         for position, (group, name, _) in enumerate(columns.keys):
-            key = name if name in transformers else group
-            owners.setdefault(key if key in transformers else "", []).append(position)
+            key = next(
+                (k for k in (name, group, EVERY_COLUMN) if k in transformers), ""
+            )
+            owners.setdefault(key, []).append(position)
         if not any(owners):
             return cls()
         stages, width = [], 0
@@ -109,6 +118,7 @@ class Transformation:
 
     def apply(self, matrix: Array) -> Array:
         """Return a matrix of the user's data in the model's space."""
+        matrix = remove_jitter(matrix, self.jitters)
         if not self.stages:
             return matrix
         width = sum(len(stage.targets) for stage in self.stages)
@@ -154,7 +164,7 @@ def _output_size(key: str, transformer: BaseTransformer | None, row: Array) -> i
 
 
 def _fit(transformer: BaseTransformer, matrix: Array, outputs: Array | None) -> None:
-    """Fit a transformer, and mend what GEMSEO's own fit leaves wrong."""
+    """Fit a transformer, and correct the faults of GEMSEO's pipelines and scalers."""
     if transformer.CROSSED and outputs is None:
         msg = f"{transformer.name} needs inputs and outputs; use PCA here."
         raise ValueError(msg)

@@ -5,17 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 import numpy as np
-from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
-    BasePredictiveClusterer,
-)
 from matplotlib.colors import to_rgba
 
 from gemseo_clustering.plots import marks, style
 from gemseo_clustering.plots.degrees import (
     Degree,
     choose_degree,
-    find_outliers,
     predict_degrees,
+    split_outliers,
 )
 from gemseo_clustering.plots.plane import choose_plane
 from gemseo_clustering.plots.window import Window
@@ -60,20 +57,20 @@ def plot_clusters(
     view = adapt(model)
     degree_name = choose_degree(view, degree)
     data, labels = view.learning_data, view.labels
-    outliers, inliers = find_outliers(view)
+    outliers, inliers = split_outliers(view)
 
     plane = choose_plane(data[inliers], view.column_names, variables, view.transform)
     places = marks.spread(plane.project(data), labels)
     centroids = marks.spread(
-        plane.project(view.centroids), np.arange(model.n_clusters), jitter=0
+        plane.project(view.centroids), np.arange(view.n_clusters), jitter=0
     )
     window = Window.around(places, centroids, inliers)
     rows = window.thin(places, window.contains(places) & ~outliers, marks.N_CELLS)
 
     colors = style.choose_colors(centroids)
-    keys = _list_clusters(colors, labels[~outliers])
+    keys = _list_clusters(colors, labels)
     sample_colors = colors[labels[rows]]
-    if isinstance(model, BasePredictiveClusterer):
+    if view.degree_names:
         degrees = predict_degrees(view, data[rows], degree_name)
         sample_colors[:, 3] = _to_opacity(degrees[np.arange(len(rows)), labels[rows]])
         keys |= _list_opacities(degree_name)
@@ -82,7 +79,7 @@ def plot_clusters(
     marks.draw_samples(axes, places[rows], sample_colors)
     marks.draw_centroids(axes, centroids)
     keys |= marks.draw_strays(axes, window, places, outliers)
-    marks.frame(axes, window, plane.names, style.describe(model))
+    marks.frame(axes, window, plane.names, view.title)
     style.add_legend(axes, keys)
     return style.finish(axes, file_path)
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from matplotlib.ticker import MaxNLocator
 
 from gemseo_clustering.plots import style
-from gemseo_clustering.quality.adapter import check_is_trained
+from gemseo_clustering.quality.adapter import adapt
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -34,15 +34,15 @@ def plot_objective(
     Raises:
         ValueError: When the model keeps no history of its objective.
     """
-    check_is_trained(model)
-    history = getattr(model, "objective_history", ())
-    if not len(history):
+    view = adapt(model)
+    history = view.objective_history.tolist()
+    if not history:
         msg = f"{type(model).__name__} keeps no history of its objective."
         raise ValueError(msg)
 
     axes = _draw_curve(axes, range(1, len(history) + 1), history)
-    outcome = "converged" if model.converged else "not converged"
-    title = f"{style.describe(model)}: {outcome}"
+    outcome = "converged" if view.converged else "not converged"
+    title = f"{view.title}: {outcome}"
     style.label_axes(axes, "Iteration", "Objective", title)
     return style.finish(axes, file_path)
 
@@ -63,8 +63,8 @@ def plot_scores(
     Raises:
         ValueError: When the model did not choose its number of clusters.
     """
-    check_is_trained(model)
-    scores = getattr(model, "scores", {})
+    view = adapt(model)
+    scores = view.scores
     if not scores:
         msg = f"This {type(model).__name__} has no scores: it needs n_clusters='auto'."
         raise ValueError(msg)
@@ -85,7 +85,7 @@ def plot_scores(
     )
     axes.legend(frameon=False)
     style.label_axes(
-        axes, "Number of clusters", "Score (smaller is better)", style.describe(model)
+        axes, "Number of clusters", "Score (smaller is better)", view.title
     )
     return style.finish(axes, file_path)
 

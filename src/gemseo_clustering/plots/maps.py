@@ -10,8 +10,8 @@ from gemseo_clustering.plots import marks, style
 from gemseo_clustering.plots.degrees import (
     Degree,
     choose_degree,
-    find_outliers,
     predict_degrees,
+    split_outliers,
 )
 from gemseo_clustering.plots.window import Window
 from gemseo_clustering.quality.adapter import adapt
@@ -63,12 +63,12 @@ def plot_map(
             "Use plot_clusters, or choose two with the setting var_names."
         )
         raise ValueError(msg)
-    if cluster is not None and cluster not in range(model.n_clusters):
-        msg = f"cluster must be from 0 to {model.n_clusters - 1}; got {cluster!r}."
+    if cluster is not None and cluster not in range(view.n_clusters):
+        msg = f"cluster must be from 0 to {view.n_clusters - 1}; got {cluster!r}."
         raise ValueError(msg)
 
     data = view.learning_data
-    _, inliers = find_outliers(view)
+    _, inliers = split_outliers(view)
     window = Window.around(data, view.centroids, inliers)
     # A transformer such as BoxCox is not defined in a margin below zero.
     is_positive = (data.min(axis=0) > 0) & bool(model.transformer)
@@ -101,5 +101,5 @@ def plot_map(
         gid="samples",
     )
     marks.draw_centroids(axes, view.centroids)
-    marks.frame(axes, window, view.column_names, style.describe(model))
+    marks.frame(axes, window, view.column_names, view.title)
     return style.finish(axes, file_path)

@@ -68,12 +68,6 @@ def label_axes(axes: Axes, x_label: str, y_label: str, title: str = "") -> None:
     axes.set_title(title, **LITERAL)
 
 
-def describe(model: Any) -> str:
-    """Return a title such as ``"PCM, 3 clusters"``."""
-    plural = "s" if model.n_clusters > 1 else ""
-    return f"{type(model).__name__}, {model.n_clusters} cluster{plural}"
-
-
 def add_legend(axes: Axes, entries: dict[str, Artist]) -> None:
     """Put a legend beside the axes, where it hides no sample."""
     legend = axes.legend(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
@@ -14,6 +14,7 @@ from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
 
 from gemseo_clustering.clusterers.base_centroid_clusterer import BaseCentroidClusterer
 from gemseo_clustering.data.columns import Columns, Data
+from gemseo_clustering.description.formatting import count
 from gemseo_clustering.engine.distances import Euclidean
 from gemseo_clustering.engine.partition import Partition
 from gemseo_clustering.engine.rules import Fuzzy
@@ -24,24 +25,21 @@ if TYPE_CHECKING:
 
     from gemseo.mlearning.clustering.algos.base_clusterer import BaseClusterer
 
+    from gemseo_clustering.protocols import Clustering
 
-def adapt(model: BaseClusterer) -> Any:
+
+def adapt(model: BaseClusterer) -> Clustering:
     """Return a clusterer of this package as it is, and any other in an adapter.
 
     Raises:
         RuntimeError: When the model is not trained.
     """
-    check_is_trained(model)
-    return (
-        model if isinstance(model, BaseCentroidClusterer) else ClustererAdapter(model)
-    )
-
-
-def check_is_trained(model: BaseClusterer) -> None:
-    """Raise a ``RuntimeError`` if the model is not trained."""
     if not model.is_trained:
         msg = f"The {type(model).__name__} is not trained: call learn() first."
         raise RuntimeError(msg)
+    if isinstance(model, BaseCentroidClusterer):
+        return model
+    return ClustererAdapter(model)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,17 +56,18 @@ class _Partition(Partition):
 
 
 class ClustererAdapter:
-    """A trained GEMSEO clusterer, with the members that measures and plots need.
+    """A trained GEMSEO clusterer, made to follow the protocol :class:`.Clustering`.
 
-    GEMSEO's predictions skip most transformers and order columns otherwise than its
-    training does, so this follows the path that the training data took.
+    GEMSEO's ``predict`` skips most transformers, and may order the columns differently
+    from ``learn``. The adapter transforms all data in the way that ``learn`` does.
     """
 
-    learning_weights = weight_name = None
+    learning_weights = weight_name = converged = None
+    notes = ()
 
     def __init__(self, model: BaseClusterer) -> None:
         self._model = model
-        dataset = model.learning_set
+        self.learning_set = dataset = model.learning_set
         if set(model.var_names) == set(dataset.variable_names):
             names, level = dataset.group_names, "group_names"
         else:
@@ -84,13 +83,16 @@ class ClustererAdapter:
         self.learning_data = self.read(dataset if learnt_all else dataset.iloc[rows])
         self._used_labels, self.labels = np.unique(model.labels, return_inverse=True)
         self.centroids = self._average(self.learning_data)
+        self.n_clusters = len(self.centroids)
+        self.title = f"{type(model).__name__}, {count(self.n_clusters, 'cluster')}"
+        self.scores: dict[int, float] = {}
+        self.objective_history = np.empty(0)
+        is_predictive = isinstance(model, BasePredictiveClusterer)
+        self.degree_names = ("membership",) if is_predictive else ()
 
     @cached_property
     def partition(self) -> Partition:
         """The clusters, in the space that the model clusters in."""
-        if not isinstance(self._model, BasePredictiveClusterer):
-            msg = f"{type(self._model).__name__} cannot predict memberships."
-            raise TypeError(msg)
         # The degrees of k-means are inverse distances, as FCM's are with m = 3.
         fuzzifier = 3 if self._model.SHORT_ALGO_NAME == "KMeans" else 2
         centroids = self._average(self.transform(self.learning_data))
@@ -106,6 +108,12 @@ class ClustererAdapter:
     def read(self, data: Data) -> np.ndarray:
         """Return the clustered columns of some data, in the user's units."""
         return np.atleast_2d(self._columns.read(data))
+
+    def read_weights(self, data: Data) -> None:
+        """Return no weights, as GEMSEO's clusterers take none."""
+
+    def find_outliers(self) -> None:
+        """Return no mask, as GEMSEO's clusterers flag no outliers."""
 
     def transform(self, data: np.ndarray) -> np.ndarray:
         """Send samples in the user's units to the space that the model clusters in."""
@@ -126,6 +134,9 @@ class ClustererAdapter:
 
     def _predict_memberships(self, points: np.ndarray) -> np.ndarray:
         """Return the probabilities of the clusters that own a learning sample."""
+        if not isinstance(self._model, BasePredictiveClusterer):
+            msg = f"{type(self._model).__name__} cannot predict memberships."
+            raise TypeError(msg)
         degrees = predict_soft_probabilities(self._model, points)[:, self._used_labels]
         degrees = np.maximum(degrees, np.finfo(float).tiny)
         return degrees / degrees.sum(axis=1, keepdims=True)

@@ -56,12 +56,14 @@ class BaseValidityMeasure(BasePredictiveClustererQuality):
     def _compute_terms(
         partition: Partition, points: np.ndarray, weights: np.ndarray
     ) -> Terms:
-        """Compute the part of each point in the measure."""
+        """Compute each point's term, of which the measure is the weighted mean."""
 
     def compute_learning_measure(
         self, samples: Sequence[int] = (), multioutput: bool = True
     ) -> float:
         rows = self._select(samples)
+        if to_positions(samples, len(self.algo.learning_set)) is None:
+            return self._compute_measure(None)
         return self._compute_measure(self.algo.learning_set.iloc[rows])
 
     def compute_test_measure(
@@ -119,15 +121,15 @@ class BaseValidityMeasure(BasePredictiveClustererQuality):
             return np.asarray(adapt(self.algo).learning_samples_indices)
         return rows
 
-    def _compute_measure(self, data: Dataset) -> float:
-        """Measure the model on some data."""
+    def _compute_measure(self, data: Dataset | None) -> float:
+        """Measure the model on some data, or on its learning samples."""
         view = adapt(self.algo)
         return _bound(self._assess(view.partition, *read_samples(view, data)).mean())
 
     def _assess(
         self, partition: Partition, points: np.ndarray, weights: np.ndarray
     ) -> Terms:
-        """Compute the terms; one cluster, being perfectly crisp, would always win."""
+        """Compute the terms; one cluster gets the worst, or it would always win."""
         if len(partition.centroids) == 1:
             return Terms(np.full(len(points), np.inf), weights)
         return self._compute_terms(partition, points, weights)

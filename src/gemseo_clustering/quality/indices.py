@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from pandas import DataFrame
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
         BasePredictiveClusterer,
     )
+
+    from gemseo_clustering.protocols import Clustering
 
 
 class ValidityIndices(NamedTuple):
@@ -60,7 +62,7 @@ def compute_validity(
     )
 
 
-def read_samples(view: Any, data: Data | None) -> tuple[np.ndarray, np.ndarray]:
+def read_samples(view: Clustering, data: Data | None) -> tuple[np.ndarray, np.ndarray]:
     """Return samples in the space that an adapted model clusters in, and weights."""
     if data is None:
         matrix, weights = view.learning_data, view.learning_weights
@@ -74,7 +76,7 @@ def read_samples(view: Any, data: Data | None) -> tuple[np.ndarray, np.ndarray]:
     return view.transform(matrix), weights
 
 
-def _read_weights(view: Any, data: Data) -> np.ndarray | None:
+def _read_weights(view: Clustering, data: Data) -> np.ndarray | None:
     """Return the weights of some data, if it has the model's weight variable."""
     names = Columns.select(data).positions if isinstance(data, DataFrame) else data
     if isinstance(names, Mapping) and view.weight_name in names:

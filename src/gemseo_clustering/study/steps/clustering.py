@@ -9,7 +9,7 @@ import numpy as np
 from gemseo_clustering import create_clustering
 from gemseo_clustering.data.tables.cells import PARAMETERS
 from gemseo_clustering.plots import plot_clusters, plot_scores
-from gemseo_clustering.plots.degrees import choose_degree, predict_degrees
+from gemseo_clustering.plots.degrees import predict_degrees
 from gemseo_clustering.quality.adapter import adapt
 from gemseo_clustering.study.config.algorithm_names import (
     check_choice,
@@ -23,6 +23,7 @@ from gemseo_clustering.study.progress import LOGGER
 from gemseo_clustering.study.samples import TableColumns, add_columns
 
 if TYPE_CHECKING:
+    from gemseo_clustering.protocols import Clustering
     from gemseo_clustering.study.config.sections import ClusteringSection
     from gemseo_clustering.study.samples import SampleTable
     from gemseo_clustering.study.steps.sampling import SampleSource
@@ -36,6 +37,11 @@ class ClusteringStep:
 
     def __init__(self, section: ClusteringSection, source: SampleSource) -> None:
         self._name = section.name
+        given = section.settings.get("transformer")
+        is_bare = isinstance(given, str | list | tuple)
+        if is_bare:
+            keyed = section.settings | {"transformer": {PARAMETERS: given}}
+            section = section.model_copy(update={"settings": keyed})
         self._settings = settings = check_choice("clusterer", section)
         self.source = source
 
@@ -51,12 +57,14 @@ class ClusteringStep:
         # GEMSEO's own clusterers apply no transformer to a single variable.
         fields = list_settings("clusterer")[self._name].model_fields
         is_ours = "n_clusters_range" in fields
-        keys = [*self._groups.values(), *(names if is_ours else ())]
-        check_transformer_keys(settings, keys)
-        if "transformer" not in settings:
+        if is_bare or not settings.keys() & {"transformer", "scaling"}:
             # The one group that all clusterers transform when they predict.
             self._groups = dict.fromkeys(names, PARAMETERS)
-            settings["transformer"] = {PARAMETERS: "RobustScaler"}
+            settings.setdefault("transformer", {PARAMETERS: "RobustScaler"})
+        elif is_ours and not given:
+            settings.setdefault("scaling", "none")
+        keys = [*self._groups.values(), *(names if is_ours else ())]
+        check_transformer_keys(settings, keys)
         if weight_name:
             self._groups[weight_name] = "weights"
 
@@ -79,8 +87,9 @@ class ClusteringStep:
         model.learn()
 
         view = adapt(model)
-        has_outliers = hasattr(view, "predict_outliers")
-        outliers = view.outliers if has_outliers else np.zeros(len(rows), dtype=bool)
+        flags = view.find_outliers()
+        has_outliers = flags is not None
+        outliers = np.zeros(len(rows), dtype=bool) if flags is None else flags
         sizes = np.bincount(view.labels)
         counts = {"cluster": np.arange(len(sizes)), "size": sizes}
         if has_outliers:
@@ -94,7 +103,7 @@ class ClusteringStep:
             "seed": find_seed(self._settings),
             "n_samples": len(rows),
             "n_outliers": int(outliers.sum()) if has_outliers else None,
-            "converged": getattr(view, "converged", None),
+            "converged": view.converged,
             "clusters": [
                 _get_row(counts, label) | {"centroid": _get_row(centroids, label)}
                 for label in range(len(sizes))
@@ -109,7 +118,7 @@ class ClusteringStep:
             "centroids": add_columns(centroids, counts),
         }
         figures = {"The samples by cluster": plot_clusters(model)}
-        if getattr(model, "scores", None):
+        if view.scores:
             figures["The score of each number of clusters"] = plot_scores(model)
         return StepResult(summary, tables, {"clustering": model}, figures)
 
@@ -119,12 +128,11 @@ def _get_row(columns: TableColumns, row: int) -> dict[str, Any]:
     return {name: column[row].item() for name, column in columns.items()}
 
 
-def _describe_rows(view: Any) -> TableColumns:
+def _describe_rows(view: Clustering) -> TableColumns:
     """Return the cluster and the degrees of the learning samples."""
-    kinds = dict.fromkeys(["membership", choose_degree(view, "auto")])
     return {"cluster": view.labels} | {
         f"{kind}_{label}": column.round(_N_DECIMALS)
-        for kind in kinds
+        for kind in view.degree_names
         for label, column in enumerate(
             predict_degrees(view, view.learning_data, kind).T
         )
