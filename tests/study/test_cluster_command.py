@@ -16,10 +16,9 @@ def test_labels_hold_the_input_rows_in_order_with_their_clusters(
     assert "Clusters: 3 by PCM" in printed
     assert "group (text)" in printed
 
-    lines = (tmp_path / "out/labels.csv").read_text().splitlines()
-    for line, source in zip(lines, blobs.read_text().splitlines(), strict=True):
-        assert line.startswith(f"{source},")
-    labels = pd.read_csv(tmp_path / "out/labels.csv")
+    labels = pd.read_csv(tmp_path / "out/labels.csv", float_precision="round_trip")
+    source = pd.read_csv(blobs, float_precision="round_trip")
+    assert labels.iloc[:, : source.shape[1]].equals(source)
     assert adjusted_rand_score(labels.group[:-1], labels.cluster[:-1]) == 1
     assert labels.outlier.iloc[-1]
     assert f"Outliers: {labels.outlier.sum()}." in printed

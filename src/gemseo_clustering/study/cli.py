@@ -152,7 +152,7 @@ def _create_parser() -> ArgumentParser:
         add("--overwrite", action="store_true", help="replace earlier results")
 
     add = cluster.add_argument
-    add("file", type=Path, help="a CSV file, or the like")
+    add("file", type=Path, help="a text, Excel, Parquet or GEMSEO HDF5 file")
     add(
         "--n-clusters",
         type=_read_count,
@@ -172,5 +172,7 @@ def _create_parser() -> ArgumentParser:
     add(
         "--header", action=BooleanOptionalAction, help="whether there is a row of names"
     )
+    add("--missing", nargs="+", action="extend", metavar="MARKER", help="such as -999")
+    add("--sheet", metavar="NAME", help="a sheet or an HDF5 node; default: the first")
     add("--encoding", metavar="NAME", help="default: UTF-8")
     return parser

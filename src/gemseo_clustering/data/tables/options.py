@@ -23,10 +23,16 @@ class TableOptions(BaseModel, use_attribute_docstrings=True):
     """The decimal mark; by default, found from the first lines."""
 
     skip_rows: NonNegativeInt = 0
-    """The number of lines above the header."""
+    """The number of lines above the header; by default, found from the first lines."""
 
     header: bool | None = None
-    """Whether the first row holds names; by default it must, and not be numbers."""
+    """Whether there is a row of names; by default, found from the first lines."""
+
+    missing: list[str | float] = []
+    """The markers of a missing value besides the usual ones, such as -999."""
+
+    sheet: str | None = Field(default=None, coerce_numbers_to_str=True)
+    """The sheet of a workbook, or the node of an HDF5 file; by default, the first."""
 
     encoding: str = "utf-8-sig"
     """The encoding, as Python names it."""

@@ -3,24 +3,33 @@
 from __future__ import annotations
 
 import re
-from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 
-from gemseo_clustering.data.tables.cells import (
-    N_HEAD_LINES,
-    PARAMETERS,
-    Cells,
-    read_cells,
-)
+from gemseo_clustering.data.tables.binary import read_hdf5, read_parquet, read_workbook
+from gemseo_clustering.data.tables.cells import N_HEAD_ROWS, PARAMETERS
+from gemseo_clustering.data.tables.numbers import find_decimal_mark, parse_numbers
 from gemseo_clustering.data.tables.options import TableError, TableOptions, name_option
+from gemseo_clustering.data.tables.text import read_text
 from gemseo_clustering.spelling import suggest
 
-_MISSING = {"", "-", "?", "na", "n/a", "#n/a", "nan", "none", "null"}
+if TYPE_CHECKING:
+    from gemseo_clustering.data.tables.cells import Cells
+
+MAX_BYTES = 10**9
+"""The size of the largest table file."""
+
+_READERS = {
+    b"PK\x03\x04": read_workbook,
+    b"\xd0\xcf\x11\xe0": read_workbook,
+    b"PAR1\x15": read_parquet,
+    b"\x89HDF": read_hdf5,
+}
+"""The formats other than text, by the first bytes of their files."""
 
 _COMPONENT = re.compile(r"(.+)\[\d+\]")
-_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
-_THOUSANDS_COMMA = re.compile(r"[-+]?[1-9]\d{0,2},\d{3}")
 _FORMATTED_NUMBER = re.compile(r"[^\w#]{0,3}\d[\d.,'\s]*([eEdD][-+]?\d+)?\D{0,6}")
 """A number with a unit, a currency, brackets or other marks."""
 
@@ -29,12 +38,28 @@ _IDENTIFIER = re.compile(r"(.*[_ ])?(id|index)|level_0|idx|#|no\.?|row|run|sampl
 _CHOOSE_COLUMNS = name_option("columns", "NAME ...")
 
 
+def read_cells(table: TableOptions) -> Cells:
+    """Read the cells of a table file of any format."""
+    if not table.file.is_file():
+        raise TableError(f"There is no file {table.file.absolute()}.")
+    if table.file.stat().st_size > MAX_BYTES:
+        raise TableError(f"A table file holds at most {MAX_BYTES:,} bytes.")
+    with table.file.open("rb") as file:
+        start = file.read(8)
+    read = next((v for k, v in _READERS.items() if start.startswith(k)), read_text)
+    if table.sheet and read in (read_text, read_parquet):
+        raise TableError("Only a workbook or an HDF5 file has sheets.", "sheet")
+    return read(table)
+
+
 class Table:
-    """The variables of a table file.
+    """The variables of a table file, and what else it holds.
 
     Raises:
         TableError: When the file cannot be read, or could be read in several ways.
     """
+
+    n_samples: int
 
     variables: dict[str, np.ndarray]
     """The values of each variable, shaped (rows, components), with NaN if missing."""
@@ -43,17 +68,25 @@ class Table:
     """The GEMSEO group of each variable."""
 
     columns: dict[str, np.ndarray]
-    """The text of every column, including those that are not variables."""
+    """Every column in order: numbers if it is in a variable, else its text."""
 
     left_out: dict[str, str]
     """Why a column is not a variable: ``"index"``, ``"text"`` or ``"empty"``."""
 
+    units: dict[str, str]
+    """The unit of the columns for which the file gives one."""
+
+    skipped: list[str]
+    """The lines, sheets and other parts of the file that were not read, in words."""
+
     def __init__(self, options: TableOptions) -> None:
         self._options = options
         self._cells = cells = read_cells(options)
-        self._decimal = options.decimal or _find_decimal_mark(cells)
-        self.columns, self.left_out = cells.columns, {}
+        self._decimal = options.decimal or find_decimal_mark(cells)
+        self._names = list(cells.columns)
         self.n_samples = len(cells.lines)
+        self.units, self.skipped = cells.units, cells.skipped
+        self.columns, self.left_out = {}, {}
 
         # The columns x[0] and x[1] make one variable, x.
         parts: dict[str, list[str]] = {}
@@ -70,24 +103,22 @@ class Table:
         for name in options.columns or parts:
             columns = [self._read_column(part) for part in parts[name]]
             if numbers := [column for column in columns if column is not None]:
-                self.variables[name] = np.column_stack(numbers)
-        self._check_variables()
+                is_scalar = len(numbers) == 1
+                values = numbers[0][:, None] if is_scalar else np.column_stack(numbers)
+                self.variables[name] = values
+        self.columns |= {name: _to_text(c) for name, c in cells.columns.items()}
+        self.columns = {name: self.columns[name] for name in self._names}
+        cells.columns.clear()
         self.groups = {
             name: cells.groups.get(parts[name][0], PARAMETERS)
             for name in self.variables
         }
+        self._check_variables()
 
     def _read_column(self, name: str) -> np.ndarray | None:
-        """Return the numbers of a column, or nothing if it is not a variable."""
-        cells = texts = self.columns[name]
-        if self._decimal == ",":
-            # A point may then group thousands: swapping the marks has it refused.
-            marks = str.maketrans(",.", ".,")
-            texts = np.array([text.translate(marks) for text in cells], dtype=object)
-        numbers, is_text = _parse_numbers(texts)
-        if not is_text.any():
-            self.columns[name] = texts
-
+        """Return the numbers of a column and drop its text, if it is a variable."""
+        cells = self._cells.columns[name]
+        numbers, is_text = parse_numbers(cells, self._decimal, self._options.missing)
         is_chosen = bool(self._options.columns)
         if not is_chosen and (reason := self._find_reason(name, numbers, is_text)):
             self.left_out[name or "the first column"] = reason
@@ -100,6 +131,14 @@ class Table:
                 f"Most cells of the column {name!r} are missing, so most rows would "
                 f"be set aside. Choose the variables with {_CHOOSE_COLUMNS}."
             )
+        # Whole numbers are written back as such, with all their digits.
+        self.columns[name] = numbers
+        if _is_whole(numbers) and not cells.dtype.is_float():
+            integers = cells.cast(pl.Int64, strict=False)
+            self.columns[name] = (
+                numbers if integers.has_nulls() else integers.to_numpy()
+            )
+        del self._cells.columns[name]
         return numbers
 
     def _find_reason(self, name: str, numbers: np.ndarray, is_text: np.ndarray) -> str:
@@ -108,18 +147,19 @@ class Table:
             return "index"
         # Among labels such as A12, a few may look like numbers.
         if np.isfinite(numbers).sum() <= is_text.sum() / 10:
-            texts = self.columns[name][is_text][:N_HEAD_LINES]
+            texts = self._cells.columns[name].filter(is_text).head(N_HEAD_ROWS)
             if not len(texts):
                 return "empty"
             is_formatted = all(_FORMATTED_NUMBER.fullmatch(text) for text in texts)
             return "" if is_formatted else "text"
 
-        is_whole = (numbers == np.round(numbers)).all()
-        if _IDENTIFIER.fullmatch(name.casefold()) and (is_whole or is_text.any()):
+        is_identifier = _IDENTIFIER.fullmatch(name.casefold())
+        if is_identifier and (_is_whole(numbers) or is_text.any()):
             return "index"
-        first_name, *other_names = self.columns
+        is_first = name == self._names[0] and len(self._names) > 1
+        is_known = self._cells.groups.get(name, PARAMETERS) != PARAMETERS
         counts_rows = numbers[0] in (0, 1) and (np.diff(numbers) == 1).all()
-        if name == first_name and other_names and counts_rows:
+        if is_first and counts_rows and not is_known:
             raise TableError(
                 f"The column {name!r} counts the rows, as a saved index does. Say "
                 f"whether it is a variable by listing them with {_CHOOSE_COLUMNS}."
@@ -137,33 +177,29 @@ class Table:
                 f"{text} If {other_mark!r} is the decimal mark, use {option}; "
                 "if it groups thousands, remove it."
             )
-        text += f" Correct it, or choose the variables with {_CHOOSE_COLUMNS}."
+        text += (
+            f" Correct it, use {name_option('missing', 'MARKER')} if it stands for a "
+            f"missing value, or choose the variables with {_CHOOSE_COLUMNS}."
+        )
         if row < 5 and not _FORMATTED_NUMBER.fullmatch(cell):
             option = name_option("skip_rows", line - 1)
             text += f" If that line is the header, under a title, use {option}."
         return text
 
     def _check_variables(self) -> None:
-        """Refuse a table without numbers, without a header or with a row of totals."""
+        """Refuse a table without numbers, or with a row of totals."""
         if not self.variables:
             raise TableError(
                 "No column holds numbers. If the cells were not split right, use "
                 f"{name_option('separator', 'CHARACTER')}."
             )
-        names = [name.replace(",", ".") for name in self.variables]
-        has_names = _parse_numbers(np.array(names, dtype=object))[1].any()
-        if self._options.header is None and not has_names:
-            raise TableError(
-                "The first row holds numbers, not names. If the table has no header, "
-                f"use {name_option('header', False)}; "
-                f"if these are the names, use {name_option('header', True)}."
-            )
-
-        values = np.hstack(list(self.variables.values()))
-        last = values[-1]
+        variables = self.variables.values()
         with np.errstate(all="ignore"):
-            is_sum = np.isclose(np.nansum(values[:-1], axis=0), last, 1e-6, 0)
-        if len(values) > 5 and is_sum.all() and last.any():
+            is_sum = all(
+                np.allclose(np.nansum(v[:-1], axis=0), v[-1], 1e-6, 0)
+                for v in variables
+            )
+        if self.n_samples > 5 and is_sum and any(v[-1].any() for v in variables):
             raise TableError(
                 f"Line {self._cells.lines[-1]} is the total of the rows above it, "
                 "not a sample: remove it."
@@ -180,28 +216,11 @@ def _check_column_names(names: list[str], valid_names: set[str]) -> None:
             raise TableError(f"{name!r} is given twice.", "columns", position)
 
 
-def _find_decimal_mark(cells: Cells) -> str:
-    """Return the comma if an early cell must hold a decimal comma, else the point."""
-    has_comma = cells.separator != "," and any(
-        _DECIMAL_COMMA.fullmatch(cell) and not _THOUSANDS_COMMA.fullmatch(cell)
-        for column in cells.columns.values()
-        for cell in map(str.strip, column[:N_HEAD_LINES])
-    )
-    return "," if has_comma else "."
+def _is_whole(numbers: np.ndarray) -> bool:
+    return bool((numbers == np.round(numbers)).all())
 
 
-def _parse_numbers(texts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the numbers in cells, and the mask of those that hold other text."""
-    is_text = np.zeros(len(texts), dtype=bool)
-    # Python would read the label 1_2 as twelve.
-    if "_" not in "".join(texts):
-        with suppress(ValueError):
-            return texts.astype(float), is_text
-
-    numbers = np.full(len(texts), np.nan)
-    for row, text in enumerate(texts):
-        try:
-            numbers[row] = float(text.replace("_", "?").replace("\N{MINUS SIGN}", "-"))
-        except ValueError:
-            is_text[row] = text.strip().casefold() not in _MISSING
-    return numbers, is_text
+def _to_text(cells: pl.Series) -> np.ndarray:
+    """Convert cells to NumPy's strings, a quarter of the size of Python's."""
+    texts = cells.cast(pl.String).fill_null("").to_numpy()
+    return texts.astype(np.dtypes.StringDType())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,6 +11,7 @@ from ruamel.yaml import YAML, events, nodes
 from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.resolver import VersionedResolver
 
 from gemseo_clustering.study.errors import Fault, Key, StudyError, error_context
 
@@ -24,6 +26,9 @@ MAX_DEPTH = 20
 
 MAX_VALUES = 100_000
 """The largest number of keys and values, aliases expanded."""
+
+_NUMBER = re.compile(r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?")
+"""A decimal number in the core schema of YAML 1.2."""
 
 
 class Document:
@@ -109,10 +114,23 @@ class _Constructor(SafeConstructor):
         return text.encode("utf-16", "surrogatepass").decode("utf-16")
 
 
+class _Resolver(VersionedResolver):
+    """The types of YAML 1.2's core schema, where the library departs from them."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> Any:
+        tag = super().resolve(kind, value, implicit)
+        name = str(tag).rpartition(":")[2]
+        if name in ("timestamp", "value"):
+            return self.DEFAULT_SCALAR_TAG
+        if name == "str" and implicit[0] and _NUMBER.fullmatch(value):
+            return super().resolve(kind, "0.0", implicit)
+        return tag
+
+
 def _create_parser() -> YAML:
     """Create the parser written in Python, since the C one follows YAML 1.1."""
     parser = YAML(typ="safe", pure=True)
-    parser.Constructor = _Constructor
+    parser.Constructor, parser.Resolver = _Constructor, _Resolver
     return parser
 
 

@@ -58,7 +58,7 @@ DesignSpaceSection = dict[str, Variable] | str
 
 
 class TableSection(Section, TableOptions):
-    """A table in a text file. Its path alone is enough."""
+    """A table in a file. Its path alone is enough."""
 
     @model_validator(mode="before")
     @classmethod

@@ -2,52 +2,55 @@
 
 from __future__ import annotations
 
-import csv
-import re
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from pydantic_core import to_json
+import numpy as np
 
 if TYPE_CHECKING:
     from pathlib import Path
 
-    import numpy as np
+    import polars as pl
 
     from gemseo_clustering.study.samples import TableColumns
 
 _CELLS_PER_BLOCK = 500_000
+_MIN_ROWS_PER_BLOCK = 1000
 
-_FORMULA = re.compile(
-    r"\0(?=\s*(?:[=@]|[-+](?!(?:\d*(?:\.\d*)?(?:[eE][-+]?\d+)?|inf) *\0)))"
-)
-"""Between NULs, a cell that a spreadsheet would compute, unlike a signed number."""
+_FORMULA = r"^\s*[-+=@]"
+_SIGNED_NUMBER = r"^\s*[-+](\d*(\.\d*)?([eE][-+]?\d+)?|inf) *$"
 
 
 def write_csv(path: Path, columns: TableColumns) -> None:
-    """Write a table; a cell that is masked or not finite is left empty."""
+    """Write a table, with the digits that give each number back.
+
+    A cell that is masked or not finite is left empty.
+    """
+    import polars as pl
+
+    def write(block: list[pl.Series]) -> None:
+        frame = pl.DataFrame({str(n): cells for n, cells in enumerate(block)})
+        frame.write_csv(file, include_header=False, line_terminator="\r\n")
+
     n_rows = len(next(iter(columns.values())))
-    step = _CELLS_PER_BLOCK // len(columns) + 1
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file)
-        writer.writerow(_keep_as_text(list(columns)))
+    step = max(_CELLS_PER_BLOCK // len(columns), _MIN_ROWS_PER_BLOCK)
+    with path.open("wb") as file:
+        names = _to_cells(np.array(list(columns), dtype=object))
+        write([names[n : n + 1] for n in range(len(names))])
         for start in range(0, n_rows, step):
-            blocks = (column[start : start + step] for column in columns.values())
-            writer.writerows(zip(*map(_list_cells, blocks), strict=True))
+            write([_to_cells(c[start : start + step]) for c in columns.values()])
 
 
-def _list_cells(column: np.ndarray) -> list[Any]:
-    if column.dtype == object:
-        return _keep_as_text(column.tolist())
-    if column.dtype != float:
-        return column.tolist()
-    # This gives the same digits as repr, several times faster.
-    text = to_json(column.tolist(), inf_nan_mode="null").decode()
-    return text[1:-1].replace("null", "").split(",")
+def _to_cells(column: np.ndarray) -> pl.Series:
+    """Convert a column, with an apostrophe before the cells that would be formulas."""
+    import polars as pl
 
-
-def _keep_as_text(cells: list[str]) -> list[str]:
-    """Put an apostrophe before the cells that would be formulas."""
-    # One search of them all spares most columns a search of each cell.
-    if not _FORMULA.search("\0".join(["", *cells, ""])):
-        return cells
-    return [f"'{cell}" if _FORMULA.match(f"\0{cell}\0") else cell for cell in cells]
+    values, is_empty = np.ma.getdata(column), np.ma.getmaskarray(column)
+    if values.dtype == bool:
+        cells = pl.Series(["False", "True"]).gather((values & ~is_empty).astype(int))
+    elif values.dtype.kind in "fiu":
+        cells, is_empty = pl.Series(values), is_empty | ~np.isfinite(values)
+    else:
+        cells = pl.Series(column.tolist(), dtype=pl.String).replace("", None)
+        is_formula = cells.str.contains(_FORMULA) & ~cells.str.contains(_SIGNED_NUMBER)
+        cells = ("'" + cells).zip_with(is_formula, cells)
+    return cells.scatter(np.flatnonzero(is_empty), None) if is_empty.any() else cells

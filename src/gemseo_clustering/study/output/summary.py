@@ -56,6 +56,11 @@ def describe_samples(samples: Summary) -> list[str]:
     if left_out := samples["left_out"]:
         names = enumerate_names(f"{name} ({why})" for name, why in left_out.items())
         lines.append(f"  Columns that are not variables: {names}.")
+    if skipped := samples["skipped"]:
+        lines.append(f"  Skipped: {enumerate_names(skipped)}.")
+    if units := samples["units"]:
+        names = enumerate_names(f"{name} in {unit}" for name, unit in units.items())
+        lines.append(f"  Units: {names}.")
     return lines
 
 

@@ -11,6 +11,7 @@ from gemseo.algos.design_space_factory import DesignSpaceFactory
 from pydantic import ValidationError
 
 from gemseo_clustering.study.errors import StudyError, check_name, error_context
+from gemseo_clustering.study.simulation.design_space_file import read_design_space
 
 if TYPE_CHECKING:
     from collections.abc import Collection
@@ -26,7 +27,7 @@ def create_design_space(section: DesignSpaceSection) -> DesignSpace:
             with error_context(name):
                 _add_variable(space, name, variable)
     elif Path(section).suffix:
-        space = DesignSpace.from_file(section)
+        space = read_design_space(Path(section))
     else:
         factory = DesignSpaceFactory()
         check_name(section, factory.class_names, "design space")

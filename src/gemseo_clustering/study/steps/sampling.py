@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Protocol
 import numpy as np
 
 from gemseo_clustering.data.tables.options import TableError
-from gemseo_clustering.data.tables.reader import Table
 from gemseo_clustering.study.errors import StudyError
 from gemseo_clustering.study.samples import SampleTable
 
@@ -31,6 +30,9 @@ class TableSource:
     """A table file as a source of samples."""
 
     def __init__(self, section: TableSection) -> None:
+        # Polars is imported only by the studies that need it.
+        from gemseo_clustering.data.tables.reader import Table
+
         self._file = section.file
         try:
             self._table = table = Table(section)
@@ -45,5 +47,10 @@ class TableSource:
             for name, values in table.variables.items()
             for row in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist()
         }
-        summary = {"table": str(self._file), "left_out": table.left_out}
+        summary = {
+            "table": str(self._file),
+            "left_out": table.left_out,
+            "units": table.units,
+            "skipped": table.skipped,
+        }
         return SampleTable(table.variables, table.columns, summary, errors)
