@@ -34,6 +34,7 @@ def test_mixed_units_are_scaled_and_the_model_says_so_once(name, caplog):
     [
         (POINTS * [5, 1], {}),
         (make_blobs(centers=[[0, 0], [100, 0], [200, 0]])[0], {}),
+        (make_blobs(30, np.outer(range(12), [25, 0, 0]))[0], {}),
         (np.c_[POINTS, np.full(300, 1e5)], {}),
         (np.vstack([POINTS, [1e9, 0]]), {}),
         (MIXED, {"scaling": "none"}),
@@ -47,6 +48,21 @@ def test_units_are_kept_where_they_are_alike_or_the_settings_need_them(data, set
     model = learn(**{"name": "PCM", "data": data} | settings)
     assert not model.is_scaled
     assert_array_equal(model.transform(data), data)
+
+
+@pytest.mark.parametrize("size", [12, 10_000])
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda rng, size: rng.uniform(0, 30, size),
+        lambda rng, size: 10 ** rng.uniform(0, 6, size),
+        lambda rng, size: rng.choice([0, 3000, 11_000], size),
+        lambda rng, size: rng.normal(rng.choice([0, 500], size), 20),
+    ],
+)
+def test_a_wide_variable_of_any_distribution_is_scaled(draw, size):
+    rng = np.random.default_rng(0)
+    assert learn("FCM", np.c_[draw(rng, size), rng.random(size)], max_iter=1).is_scaled
 
 
 def test_robust_scaling_takes_the_columns_that_have_no_transformer():

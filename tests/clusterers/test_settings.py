@@ -1,4 +1,7 @@
 import pickle
+import re
+import sys
+from functools import partial
 
 import jax.numpy as jnp
 import numpy as np
@@ -161,16 +164,34 @@ def test_an_interruption_leaves_the_model_as_it_was():
 
 
 @pytest.mark.parametrize(
-    ("delay", "enabled", "shown"),
-    [(0, True, True), (0, False, False), (99, True, False)],
+    ("delay", "enabled", "is_terminal", "shown"),
+    [
+        (0, True, True, True),
+        (0, True, False, False),
+        (0, False, True, False),
+        (99, True, True, False),
+    ],
 )
-def test_only_a_long_fit_shows_a_bar_if_gemseo_allows(
-    delay, enabled, shown, monkeypatch, capsys
+def test_only_a_long_fit_shows_a_bar_in_a_terminal_if_gemseo_allows(
+    delay, enabled, is_terminal, shown, monkeypatch, capsys
 ):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
     monkeypatch.setattr(progress, "DELAY", delay)
     monkeypatch.setattr(configuration, "enable_progress_bar", enabled)
     learn("FCM", POINTS)
     assert ("FCM:" in capsys.readouterr().err) == shown
+
+
+def test_the_bar_counts_the_iterations_of_all_the_starts(monkeypatch, capsys):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    monkeypatch.setattr(progress, "DELAY", 0)
+    monkeypatch.setattr(progress, "tqdm", partial(progress.tqdm, mininterval=0))
+    monkeypatch.setattr(configuration, "enable_progress_bar", True)
+    recorder = Recorder()
+    learn("FCM", OVERLAPPING, n_init=3, init_method="random", callbacks=[recorder])
+    counts = [int(n) for n in re.findall(r"(\d+) iterations", capsys.readouterr().err)]
+    assert counts == sorted(counts)
+    assert set(counts) == set(range(len(recorder.events) - 1))
 
 
 @round_c_means

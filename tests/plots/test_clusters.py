@@ -1,3 +1,5 @@
+from io import BytesIO
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -10,7 +12,7 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.preprocessing import minmax_scale
 
 from gemseo_clustering import create_clustering
-from gemseo_clustering.plots import plot_clusters
+from gemseo_clustering.plots import plot_clusters, plot_parallel_coordinates
 
 POINTS = make_blobs(150, centers=[[0, 0], [10, 0], [5, 9]], random_state=0)[0]
 
@@ -166,3 +168,80 @@ def test_bad_option_is_named(options, message):
 def test_untrained_model_is_refused():
     with pytest.raises(RuntimeError, match="FCM is not trained"):
         plot_clusters(create_clustering("FCM", POINTS))
+
+
+def test_a_figure_shows_itself_in_a_notebook():
+    image = plt.imread(BytesIO(plot_clusters(learn())._repr_png_()))
+    assert image.shape[:2] == (480, 720)
+
+
+def test_the_legend_counts_as_the_description_does():
+    model = learn("PCM", np.vstack([POINTS, [[20, 12], [-20, 3]]]))
+    table = model.describe().to_frame()
+    sizes = [f"Cluster {label} ({size})" for label, size in table["size"].items()]
+    assert get_legend(plot_clusters(model))[:3] == sizes
+    assert get_legend(plot_parallel_coordinates(model))[:3] == sizes
+    assert f"Outliers ({table['outliers'].sum()})" in get_legend(plot_clusters(model))
+
+
+def test_the_discs_of_centroids_in_one_place_do_not_overlap():
+    points = np.random.default_rng(0).normal(size=(600, 3))
+    points[:, 2] += 30 * (np.arange(600) % 12)
+    figure = plot_clusters(learn("KMeans", points, [*"abc"], 12), ["a", "b"])
+    figure.draw_without_rendering()
+    boxes = [text.get_bbox_patch().get_window_extent() for text in figure.axes[0].texts]
+    centers = np.array([box.get_points().mean(axis=0) for box in boxes])
+    gaps = KDTree(centers).query(centers, 2)[0][:, 1]
+    assert len(boxes) == 12
+    assert gaps.min() >= max(box.width for box in boxes)
+
+
+def test_principal_axes_name_their_main_variables():
+    rng = np.random.default_rng(0)
+    load, heat = rng.normal(0, [3, 1], (200, 2)).T
+    points = np.c_[load, -load, heat, np.full(200, 0.1)]
+    (axes,) = plot_clusters(learn(points=points, names=[*"abcd"])).axes
+    assert axes.get_ylabel().endswith("\nrises with c")
+    trends = axes.get_xlabel().split("\n")[1].split(", ")
+    assert sorted(trend.split()[0] for trend in trends) == ["falls", "rises"]
+    assert sorted(trend[-1] for trend in trends) == ["a", "b"]
+
+
+def test_ellipses_hold_their_clusters_and_follow_their_slopes():
+    rng = np.random.default_rng(0)
+    x = rng.normal(0, 4, 600)
+    points = np.c_[
+        1e4 * x, 0.3 * x + 5 * (np.arange(600) % 3) + rng.normal(0, 0.2, 600)
+    ]
+    model = learn("GustafsonKessel", points)
+    (axes,) = plot_clusters(model).axes
+    assert len(axes.patches) == 3
+    for label, ellipse in enumerate(axes.patches):
+        to_data = ellipse.get_transform() - axes.transData
+        is_inside = np.linalg.norm(to_data.inverted().transform(points), axis=1) <= 1
+        assert is_inside[model.labels == label].mean() == pytest.approx(0.95, abs=0.01)
+        assert not is_inside[model.labels != label].any()
+    assert not plot_clusters(learn()).axes[0].patches
+
+
+@pytest.mark.parametrize("name", ["FCM", "GaussianMixture"])
+def test_parallel_coordinates_draw_each_sample_on_the_best_variables_first(name):
+    noise = np.random.default_rng(0).normal(size=150)
+    points = np.c_[noise, POINTS]
+    figure = plot_parallel_coordinates(learn(name, points, ["noise", "a", "b"]))
+    names = [text.get_text() for text in figure.axes[0].get_xticklabels()]
+    heights = np.array(find(figure, "samples").get_segments())[:, :, 1]
+    assert names == ["a", "b", "noise"]
+    assert KDTree(heights).query(minmax_scale(points[:, [1, 2, 0]]))[0].max() < 1e-12
+
+
+def test_parallel_coordinates_take_other_variables_with_failures_and_constants():
+    mass = np.where(np.arange(150) % 9, POINTS[:, 0], np.nan)
+    mass[1] = 1e30
+    data = {"x": POINTS, "mass": mass, "g": np.full(150, 9.81), "no": mass * np.nan}
+    model = create_clustering("PCM", data, n_clusters=3, var_names=["x"])
+    model.learn()
+    figure = plot_parallel_coordinates(model, ["mass", "g", "no"])
+    ends = [float(text.get_text()) for text in figure.axes[0].texts[:4]]
+    assert ends == pytest.approx([np.nanmin(mass), 12, 9.81, 9.81], abs=1)
+    assert len(find(plot_parallel_coordinates(model, "g"), "samples").get_paths()) > 140

@@ -71,9 +71,7 @@ class BaseCMeans(BaseCentroidClusterer):
     def _fit(self, data: Array) -> None:
         settings, previous = self._settings, self._result
         name = type(self).__name__
-        reporter = Reporter(
-            name, settings.max_iter, settings.callbacks, self._create_describer()
-        )
+        reporter = Reporter(name, settings.callbacks, self._create_describer())
         run = fit if previous is None else partial(resume, previous)
         with closing(reporter):
             result = run(

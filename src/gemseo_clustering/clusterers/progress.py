@@ -17,37 +17,45 @@ DELAY = 2.0
 
 
 class Reporter(Observer):
-    """The observer that shows a progress bar and calls the callbacks."""
+    """The observer that shows a progress bar and calls the callbacks.
+
+    The bar counts the iterations of all the starts. It has no total, as a fit nearly
+    always ends long before ``max_iter``.
+    """
 
     def __init__(
         self,
         title: str,
-        max_iter: int,
         callbacks: Sequence[Callback],
         describe: Callable[[int, Partition, float], FitState],
     ) -> None:
         self._title = title
-        self._max_iter = max_iter
         self._callbacks = callbacks
         self._describe = describe
         self._deadline = monotonic() + DELAY
         self._bar: tqdm | None = None
-        self._iteration: int | None = None
+        self._has_started = False
+        self._n_iterations = 0
 
     def on_progress(self, stage: str) -> None:
         # GEMSEO's configuration keeps its switch for progress bars in this class.
         if not BaseDriverLibrary.enable_progress_bar or monotonic() < self._deadline:
             return
-        done = self._iteration or 0
         if self._bar is None:
             self._bar = tqdm(
-                desc=self._title, total=self._max_iter, initial=done, miniters=0
+                desc=self._title,
+                initial=self._n_iterations,
+                postfix=stage,
+                miniters=0,
+                bar_format="{desc}: {n} iterations [{rate_fmt}{postfix}]",
+                disable=None,  # Shown in a terminal only.
             )
         self._bar.set_postfix_str(stage, refresh=False)
-        self._bar.update(done - self._bar.n)
+        self._bar.update(self._n_iterations - self._bar.n)
 
     def on_iteration(self, number: int, partition: Partition, objective: float) -> None:
-        is_first, self._iteration = self._iteration is None, number
+        is_first, self._has_started = not self._has_started, True
+        self._n_iterations += number > 0
         for callback in self._callbacks:
             if number:
                 callback.on_iteration(self._describe(number, partition, objective))
@@ -62,4 +70,5 @@ class Reporter(Observer):
     def close(self) -> None:
         """Close the progress bar."""
         if self._bar is not None:
+            self._bar.update(self._n_iterations - self._bar.n)
             self._bar.close()

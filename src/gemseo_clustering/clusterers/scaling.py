@@ -23,8 +23,14 @@ MAX_SPREAD_RATIO = 10
 _SUBSAMPLE_SIZE = 4096
 """The number of samples on which spreads and jitter are measured."""
 
-_N_STEPS = 40
-"""The number of steps between quantiles; up to a quarter of them may be gaps."""
+_MAX_WIDTH_RATIO = 3
+"""The ratio up to which clusters are as wide along one variable as along another."""
+
+_N_VALUES = 200
+"""The number of a variable's sorted values among which gaps are sought."""
+
+_MIN_GAP = 20
+"""The least gap between two clusters, in median steps from one value to the next."""
 
 
 def fit_transformation(
@@ -69,15 +75,26 @@ def _choose_rows(n_rows: int, weights: Array | None) -> Array:
 def _has_mixed_units(data: Array) -> bool:
     """Return whether a variable is so narrow that the distance would ignore it.
 
-    A variable that is wide only for the empty gaps between its clusters does not count:
-    scaling would close these gaps. Its width is what most of its quantiles span.
+    A variable that is wide only for the gaps between its clusters does not count, as
+    scaling would close these gaps.
     """
     _, spreads = measure_spreads(data)
-    limit = MAX_SPREAD_RATIO * spreads.min(where=spreads > 0, initial=np.inf)
-    if spreads.max() <= limit:
+    varies = spreads > 0
+    is_narrow = varies & (MAX_SPREAD_RATIO * spreads < spreads.max())
+    if not is_narrow.any():
         return False
-    levels = np.linspace(0.1, 0.9, _N_STEPS + 1)
-    quantiles = np.quantile(np.sort(data.T[spreads > limit]), levels, axis=1)
-    widths = _N_STEPS * np.quantile(np.diff(quantiles, axis=0), 0.75, axis=0)
-    # A variable with a few levels is nothing but gaps.
-    return bool(((widths > limit) | (widths == 0)).any())
+    is_wide = spreads > MAX_SPREAD_RATIO * spreads[varies].min()
+    widths = np.array([_measure_cluster_width(column) for column in data.T])
+    widths = np.where(widths > 0, np.minimum(widths, spreads), spreads)
+    return bool(widths[is_wide].max() > _MAX_WIDTH_RATIO * widths[is_narrow].min())
+
+
+def _measure_cluster_width(column: Array) -> float:
+    """Return the median length of the runs of values that no gap interrupts."""
+    values = np.unique(np.sort(column)[:: len(column) // _N_VALUES + 1])
+    steps = np.diff(values)
+    if not steps.size:
+        return 0
+    is_gap = steps > _MIN_GAP * np.median(steps)
+    runs = is_gap.cumsum()
+    return float(np.median(np.bincount(runs, steps * ~is_gap)[runs]))

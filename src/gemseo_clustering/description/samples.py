@@ -56,7 +56,7 @@ class LabelledSamples:
                     else int(self.outliers[is_member].sum()),
                     int(positions[row]),
                     dict(zip(self.names, self.values[row].tolist(), strict=True)),
-                    self._measure_ranges(is_member & self._is_core),
+                    self._measure_ranges(is_member & self.is_core),
                     self._judge(search.find(labels == label), is_member),
                 )
             )
@@ -93,7 +93,7 @@ class LabelledSamples:
         return np.ones(len(self.labels)) if self.weights is None else self.weights
 
     @cached_property
-    def _is_core(self) -> Array:
+    def is_core(self) -> Array:
         """The mask of the samples that count: neither outliers nor of weight 0."""
         is_core = self._weights > 0
         if self.outliers is not None and (is_core & ~self.outliers).any():
@@ -106,10 +106,10 @@ class LabelledSamples:
         rng = np.random.default_rng(0)
         n_clusters = self.labels.max() + 1
         quota = max(_SUBSAMPLE_SIZE // n_clusters, _MIN_QUOTA)
-        is_large = self._is_core.sum() > _SUBSAMPLE_SIZE
+        is_large = self.is_core.sum() > _SUBSAMPLE_SIZE
         parts, weights = [], []
         for label in range(n_clusters):
-            rows = np.flatnonzero(self._is_core & (self.labels == label))
+            rows = np.flatnonzero(self.is_core & (self.labels == label))
             masses = self._weights[rows]
             if is_large and len(rows) > quota:
                 rows = rng.choice(rows, quota, p=masses / masses.sum())

@@ -10,6 +10,7 @@ from matplotlib.animation import PillowWriter
 
 from gemseo_clustering.clusterers.callbacks import Callback
 from gemseo_clustering.plots import marks, style
+from gemseo_clustering.plots.centroids import draw_centroids
 from gemseo_clustering.plots.plane import choose_plane
 from gemseo_clustering.plots.window import Window
 
@@ -142,5 +143,5 @@ class FitAnimation(Callback):
         axes.clear()
         marks.draw_samples(axes, places, colors)
         axes.plot(paths[..., 0], paths[..., 1], ".-", color=style.INK, linewidth=1)
-        marks.draw_centroids(axes, paths[-1])
+        draw_centroids(axes, paths[-1])
         marks.frame(axes, window, self._plane.names, step.title)

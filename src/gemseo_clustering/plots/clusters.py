@@ -8,12 +8,14 @@ import numpy as np
 from matplotlib.colors import to_rgba
 
 from gemseo_clustering.plots import marks, style
+from gemseo_clustering.plots.centroids import draw_centroids
 from gemseo_clustering.plots.degrees import (
     Degree,
     choose_degree,
     predict_degrees,
     split_outliers,
 )
+from gemseo_clustering.plots.ellipses import draw_ellipses
 from gemseo_clustering.plots.plane import choose_plane
 from gemseo_clustering.plots.window import Window
 from gemseo_clustering.quality.adapter import adapt
@@ -40,6 +42,8 @@ def plot_clusters(
     axes: Axes | None = None,
 ) -> Figure:
     """Draw the learning samples by cluster, with the centroids and the outliers.
+
+    The clusters of a model that learns their shapes are outlined by ellipses.
 
     Args:
         model: A trained clusterer, of this package or of GEMSEO.
@@ -68,7 +72,8 @@ def plot_clusters(
     rows = window.thin(places, window.contains(places) & ~outliers, marks.N_CELLS)
 
     colors = style.choose_colors(centroids)
-    keys = _list_clusters(colors, labels)
+    keys = marks.list_clusters(colors, labels)
+    keys["Centroid"] = marks.create_key(style.INK, "white")
     sample_colors = colors[labels[rows]]
     if view.degree_names:
         degrees = predict_degrees(view, data[rows], degree_name)
@@ -77,7 +82,8 @@ def plot_clusters(
 
     axes = style.create_axes(axes)
     marks.draw_samples(axes, places[rows], sample_colors)
-    marks.draw_centroids(axes, centroids)
+    draw_centroids(axes, centroids)
+    keys |= draw_ellipses(axes, view, plane, inliers, colors)
     keys |= marks.draw_strays(axes, window, places, outliers)
     marks.frame(axes, window, plane.names, view.title)
     style.add_legend(axes, keys)
@@ -87,16 +93,6 @@ def plot_clusters(
 def _to_opacity(degrees: np.ndarray) -> np.ndarray:
     """Turn degrees into opacities."""
     return np.interp(degrees, [0, 1], [_MIN_OPACITY, 1])
-
-
-def _list_clusters(colors: np.ndarray, labels: np.ndarray) -> dict[str, Artist]:
-    """List the legend's clusters, unless colours repeat, and its centroid."""
-    keys: dict[str, Artist] = {}
-    if len(colors) <= len(style.PALETTE):
-        for label, size in enumerate(np.bincount(labels, minlength=len(colors))):
-            keys[f"Cluster {label} ({size:,})"] = marks.create_key(colors[label])
-    keys["Centroid"] = marks.create_key(style.INK, "white")
-    return keys
 
 
 def _list_opacities(degree_name: str) -> dict[str, Artist]:

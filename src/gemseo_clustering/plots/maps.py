@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from gemseo_clustering.plots import marks, style
+from gemseo_clustering.plots.centroids import draw_centroids
 from gemseo_clustering.plots.degrees import (
     Degree,
     choose_degree,
@@ -100,6 +101,6 @@ def plot_map(
         linewidths=0.25,
         gid="samples",
     )
-    marks.draw_centroids(axes, view.centroids)
+    draw_centroids(axes, view.centroids)
     marks.frame(axes, window, view.column_names, view.title)
     return style.finish(axes, file_path)

@@ -1,4 +1,4 @@
-"""The marks that stand for samples, centroids and outliers."""
+"""The marks that stand for samples and outliers."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import numpy as np
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from gemseo_clustering.plots.style import INK, label_axes
+from gemseo_clustering.plots.style import INK, PALETTE, label_axes
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -35,7 +35,7 @@ def sample_rows(n_rows: int, limit: int) -> np.ndarray:
 
 
 def spread(places: np.ndarray, labels: np.ndarray, jitter: float = 0.3) -> np.ndarray:
-    """Give a height to places on a line: a band for each cluster."""
+    """Return 2-D places; those of one coordinate get a band for each cluster."""
     if places.shape[1] == 2:
         return places
     offsets = np.random.default_rng(0).uniform(-jitter, jitter, len(places))
@@ -62,35 +62,6 @@ def draw_samples(axes: Axes, places: np.ndarray, colors: np.ndarray) -> PathColl
         rasterized=len(places) > 5_000,
         gid="samples",
     )
-
-
-def draw_centroids(axes: Axes, places: np.ndarray) -> list[Artist]:
-    """Draw centroids as discs that bear the labels of their clusters."""
-    discs = axes.scatter(
-        places[:, 0],
-        places[:, 1],
-        s=170 if len(places) <= 12 else 105,
-        facecolors="white",
-        edgecolors=INK,
-        linewidths=1,
-        zorder=4,
-        gid="centroids",
-    )
-    numbers = [
-        axes.text(
-            x,
-            y,
-            str(label),
-            color=INK,
-            size=8 if len(places) <= 12 else 6.5,
-            ha="center",
-            va="center_baseline",
-            zorder=5,
-            clip_on=True,
-        )
-        for label, (x, y) in enumerate(places)
-    ]
-    return [discs, *numbers]
 
 
 def draw_strays(
@@ -126,6 +97,16 @@ def draw_strays(
                 **(_FEW_STRAYS if len(rows) <= 300 else _MANY_STRAYS),
             )
     return entries
+
+
+def list_clusters(colors: np.ndarray, labels: np.ndarray) -> dict[str, Artist]:
+    """Return the legend's entries for the clusters, or none if colours repeat."""
+    if len(colors) > len(PALETTE):
+        return {}
+    return {
+        f"Cluster {label} ({size:,})": create_key(colors[label])
+        for label, size in enumerate(np.bincount(labels, minlength=len(colors)))
+    }
 
 
 def create_key(color: ColorType, face_color: ColorType | None = None) -> Line2D:

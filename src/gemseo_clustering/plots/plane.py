@@ -8,8 +8,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from sklearn.decomposition import PCA
 
+from gemseo_clustering.plots.marks import sample_rows
+
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
+
+_N_MAIN_VARIABLES = 2
+"""The most variables that are named on a principal axis."""
+
+_MAX_SAMPLES = 10_000
+"""The number of samples on which their correlations are measured."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,7 @@ def choose_plane(
         ValueError: When the variables are not one or two of the column names.
     """
     if not len(variables) and len(column_names) > 2:
-        return _find_principal_plane(data, transform)
+        return _find_principal_plane(data, column_names, transform)
 
     if not len(variables):
         variables = column_names
@@ -63,7 +71,9 @@ def choose_plane(
 
 
 def _find_principal_plane(
-    data: np.ndarray, transform: Callable[[np.ndarray], np.ndarray]
+    data: np.ndarray,
+    column_names: Sequence[str],
+    transform: Callable[[np.ndarray], np.ndarray],
 ) -> Plane:
     """Find the first two principal components of the transformed data."""
     points = transform(data)
@@ -71,8 +81,35 @@ def _find_principal_plane(
     mean = points.mean(axis=0)
     with np.errstate(invalid="ignore"):  # Identical samples have no variance to share.
         pca = PCA(min(2, *points.shape), random_state=0).fit(points - mean)
+
+    def project(samples: np.ndarray) -> np.ndarray:
+        return (transform(samples) - mean) @ pca.components_.T
+
+    shares = np.nan_to_num(pca.explained_variance_ratio_)
+    samples = data[sample_rows(len(data), _MAX_SAMPLES)]
     names = [
-        f"Principal component {number} ({share:.1%} of the variance)"
-        for number, share in enumerate(np.nan_to_num(pca.explained_variance_ratio_), 1)
+        f"Principal component {index + 1} ({shares[index]:.1%} of the variance)"
+        + _name_main_variables(coordinate, samples, column_names)
+        for index, coordinate in enumerate(project(samples).T)
     ]
-    return Plane(names, lambda samples: (transform(samples) - mean) @ pca.components_.T)
+    return Plane(names, project)
+
+
+def _name_main_variables(
+    coordinate: np.ndarray, samples: np.ndarray, names: Sequence[str]
+) -> str:
+    """Return a line that names the variables most correlated with a coordinate."""
+    offsets = np.column_stack([coordinate, samples])
+    offsets -= offsets[0]  # So that a constant is exactly 0, as its mean may not be.
+    offsets -= offsets.mean(axis=0)
+    norms = np.linalg.norm(offsets, axis=0)
+    offsets /= np.where(norms > 0, norms, np.inf)
+    correlations = offsets[:, 0] @ offsets[:, 1:]
+    strengths = abs(correlations)
+    main: dict[str, list[str]] = {}
+    for column in np.argsort(-strengths)[:_N_MAIN_VARIABLES]:
+        if strengths[column] > strengths.max() / 2:
+            trend = "rises" if correlations[column] > 0 else "falls"
+            main.setdefault(trend, []).append(names[column])
+    line = ", ".join(f"{trend} with {' and '.join(main[trend])}" for trend in main)
+    return line and f"\n{line}"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,8 +34,17 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 """The text properties that draw a name such as ``a_$b`` as it was typed."""
 
 
+class NotebookFigure(Figure):
+    """A figure that a notebook shows even if pyplot has not set up its display."""
+
+    def _repr_png_(self) -> bytes:
+        image = BytesIO()
+        self.savefig(image, format="png")
+        return image.getvalue()
+
+
 def choose_colors(centroids: np.ndarray) -> np.ndarray:
-    """Give each cluster a colour; past the palette, twins are kept far apart.
+    """Give each cluster a colour; clusters that must share one are far apart.
 
     Args:
         centroids: Where the clusters are drawn, one a row.
@@ -56,7 +66,7 @@ def choose_colors(centroids: np.ndarray) -> np.ndarray:
 def create_axes(axes: Axes | None = None) -> Axes:
     """Return the given axes, or those of a new figure that pyplot does not track."""
     if axes is None:
-        axes = Figure(figsize=(7.2, 4.8), layout="constrained").add_subplot()
+        axes = NotebookFigure(figsize=(7.2, 4.8), layout="constrained").add_subplot()
     axes.spines[["top", "right"]].set_visible(False)
     return axes
 
