@@ -32,11 +32,10 @@ dataset = sample_disciplines(
 )
 
 # %%
-# The two variables have different units, so both models scale them.
-scalers = {"inputs": "StandardScaler", "outputs": "StandardScaler"}
+# The angle's range is over ten times the lift's, so both models scale the variables.
 _, all_axes = plt.subplots(2, figsize=(7, 7), layout="constrained")
 for name, axes in zip(["KMeans", "PCM"], all_axes, strict=True):
-    model = create_clustering(name, dataset, n_clusters=2, transformer=scalers)
+    model = create_clustering(name, dataset, n_clusters=2)
     model.learn()
     plot_clusters(model, axes=axes)
 plt.show()

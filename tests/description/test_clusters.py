@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from gemseo.datasets.io_dataset import IODataset
+from gemseo.mlearning.transformers.base_transformer import BaseTransformer
 from numpy.testing import assert_array_equal
 from scipy.spatial.distance import cdist
 from scipy.stats import kruskal
@@ -125,6 +126,19 @@ def test_a_model_prints_its_clusters():
     )
     expected = np.c_[range(3), sizes, outliers, model.centroids]
     assert np.array(rows, float) == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_model_prints_even_if_its_transformer_has_no_inverse():
+    class OneWay(BaseTransformer):
+        def _fit(self, data):
+            pass
+
+        def transform(self, data):
+            return np.arcsinh(data / 20)
+
+    model = learn("FCM", POINTS, transformer=OneWay())
+    assert repr(model).split()[-2:] == ["2", "100"]
+    assert [cluster.size for cluster in model.describe().clusters] == [100] * 3
 
 
 def test_names_stay_text_in_a_notebook():

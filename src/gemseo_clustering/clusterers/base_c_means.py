@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import logging
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from copy import copy
 from functools import cache, partial
@@ -123,8 +123,8 @@ class BaseCMeans(BaseCentroidClusterer):
             random_state=settings.random_state,
         )
 
-    def _create_describer(self) -> Any:
-        """Return the function that puts an iterate in the user's terms."""
+    def _create_describer(self) -> Callable[[int, Partition, float], FitState]:
+        """Return the function that turns an iterate into what callbacks receive."""
         transformation = self._once_trained(self._transformation)
         read_once = cache(lambda: self.learning_data)
 

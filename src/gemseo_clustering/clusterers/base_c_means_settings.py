@@ -27,7 +27,7 @@ Positive = Annotated[FiniteFloat, Field(gt=0)]
 
 
 def none_if_auto(value: float | Literal["auto"]) -> float | None:
-    """Return a setting as the engine takes it."""
+    """Return a setting, with ``None`` for "auto" as the engine expects."""
     return None if value == "auto" else value
 
 
@@ -86,13 +86,13 @@ class BaseCMeans_Settings(BaseCentroidClusterer_Settings):
         Sequence[Callback], WithJsonSchema({"type": "array", "maxItems": 0})
     ] = Field(
         default=(),
-        description="What to tell of the start, each iteration and the end. "
+        description="The objects to call at the start, each iteration and the end. "
         "Callbacks are not pickled with the model.",
     )
 
     backend: Literal["auto", "jax", "numpy"] = Field(
         default="auto",
-        description='What iterates; "auto" is JAX from 100,000 samples. '
+        description='The library that iterates; "auto" is JAX from 100,000 samples. '
         "NumPy always runs a distance function, and a fit in a forked process.",
     )
 
@@ -135,6 +135,6 @@ class BaseCMeans_Settings(BaseCentroidClusterer_Settings):
             msg = "initial_centroids must have rows, all of the same length."
             raise ValueError(msg)
         if len({tuple(row) for row in centroids}) < len(centroids):
-            msg = "initial_centroids has equal rows, which would never part."
+            msg = "initial_centroids has equal rows, which would never separate."
             raise ValueError(msg)
         return self

@@ -1,4 +1,4 @@
-"""What all the clusterers share: one path from the user's data to a partition."""
+"""What all the clusterers share: reading the data, scaling it, and predicting."""
 
 from __future__ import annotations
 
@@ -186,7 +186,7 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
 
     @property
     def partition(self) -> Partition:
-        """The engine's result, in the space that the model clusters in."""
+        """The engine's result, which works on the output of :meth:`transform`."""
         return self._once_trained(self._partition)
 
     @property
@@ -223,7 +223,9 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
     @property
     def title(self) -> str:
         """The algorithm and the number of clusters, such as ``"PCM, 3 clusters"``."""
-        return f"{type(self).__name__}, {count(len(self.centroids), 'cluster')}"
+        return (
+            f"{type(self).__name__}, {count(len(self.partition.centered), 'cluster')}"
+        )
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -336,7 +338,7 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
         return np.atleast_2d(self._columns.read(data))
 
     def transform(self, data: Data) -> Array:
-        """Return samples as a matrix of the space that the model clusters in."""
+        """Return samples in the space that the model clusters in: after any scaling."""
         return self._once_trained(self._transformation).apply(self.read(data))
 
     def _evaluate(self, function: Any, data: Data) -> Any:
@@ -348,7 +350,7 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
         return function(transformation.apply(values))
 
     def predict(self, data: Data) -> Any:
-        """Return the label of the nearest centroid.
+        """Return the cluster of each point.
 
         Args:
             data: One point or several: an array whose columns are
@@ -365,7 +367,7 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
 
         Args:
             data: One point or several, as for :meth:`predict`.
-            hard: Whether to give all to the nearest centroid.
+            hard: Whether to return 1 for the point's own cluster, and 0 for the others.
         """
         function = self._predict_proba_hard if hard else self._predict_proba_soft
         return self._evaluate(function, data)

@@ -28,7 +28,7 @@ class BaseCentroidClusterer_Settings(BaseClustererSettings):
 
     n_clusters_range: tuple[ClusterCount, ClusterCount] = Field(
         default=(2, 20),
-        description='The least and the most clusters that "auto" tries.',
+        description='The smallest and largest numbers of clusters that "auto" tries.',
     )
 
     scaling: Scaling = Field(

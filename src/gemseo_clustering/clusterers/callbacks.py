@@ -32,7 +32,7 @@ class FitState:
 
 
 class Callback:
-    """What is told of a fit; override the events that matter.
+    """The base class of the objects that follow a fit; override any of its methods.
 
     An exception raised here ends the fit and leaves the model as it was.
     """

@@ -1,4 +1,4 @@
-"""Fuzzy c-means: the clusters share each sample."""
+"""Fuzzy c-means."""
 
 from __future__ import annotations
 
@@ -11,7 +11,10 @@ from gemseo_clustering.engine.algorithms import Algorithm, FuzzyCMeans
 
 
 class FCM(BaseCMeans):
-    """Fuzzy c-means: the clusters share each sample."""
+    """Fuzzy c-means: each sample has a membership in each cluster, and they sum to 1.
+
+    See Bezdek, Pattern Recognition with Fuzzy Objective Function Algorithms, 1981.
+    """
 
     SHORT_ALGO_NAME: ClassVar[str] = "FCM"
 

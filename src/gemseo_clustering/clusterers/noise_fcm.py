@@ -11,7 +11,10 @@ from gemseo_clustering.engine.algorithms import Algorithm, NoiseCMeans
 
 
 class NoiseFCM(BaseRobustCMeans):
-    """Fuzzy c-means with a noise cluster, which takes the outliers."""
+    """Fuzzy c-means with a noise cluster, which takes the outliers.
+
+    See Davé, Pattern Recognition Letters 12:657, 1991.
+    """
 
     SHORT_ALGO_NAME: ClassVar[str] = "NoiseFCM"
 

@@ -14,7 +14,10 @@ from gemseo_clustering.engine.rules import Possibilistic
 
 
 class PCM(BaseRobustCMeans):
-    """Possibilistic c-means: each cluster says how typical a sample is of it."""
+    """Possibilistic c-means: each cluster says how typical a sample is of it.
+
+    See Krishnapuram and Keller, IEEE Transactions on Fuzzy Systems 1:98, 1993.
+    """
 
     SHORT_ALGO_NAME: ClassVar[str] = "PCM"
 

@@ -11,7 +11,10 @@ from gemseo_clustering.engine.algorithms import Algorithm, PossibilisticFuzzyCMe
 
 
 class PFCM(PCM):
-    """Possibilistic fuzzy c-means: memberships and typicalities both move centroids."""
+    """Possibilistic fuzzy c-means: memberships and typicalities both move centroids.
+
+    See Pal, Pal, Keller and Bezdek, IEEE Transactions on Fuzzy Systems 13:517, 2005.
+    """
 
     SHORT_ALGO_NAME: ClassVar[str] = "PFCM"
 

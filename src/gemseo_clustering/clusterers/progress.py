@@ -63,7 +63,7 @@ class Reporter(Observer):
                 callback.on_start(self._describe(number, partition, objective))
 
     def on_end(self, number: int, partition: Partition, objective: float) -> None:
-        """Note the result."""
+        """Pass the result to the callbacks."""
         for callback in self._callbacks:
             callback.on_end(self._describe(number, partition, objective))
 

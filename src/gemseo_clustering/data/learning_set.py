@@ -33,9 +33,9 @@ def compute_digest(*arrays: Array | None) -> int:
 
 
 class LearningSet:
-    """The ``learning_set`` attribute of a model, empty until the model opens it.
+    """The ``learning_set`` of a model, which looks empty to GEMSEO's constructor.
 
-    GEMSEO's constructor copies every variable only to count its columns, which takes
+    That constructor copies every variable only to count its columns, which takes
     longer than a fit, and it fails on a dataset whose columns have been selected.
     """
 

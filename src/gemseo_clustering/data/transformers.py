@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeGuard
 
 import numpy as np
 from gemseo.mlearning.transformers.base_transformer import BaseTransformer
@@ -121,6 +121,11 @@ class Transformation:
         matrix = remove_jitter(matrix, self.jitters)
         if not self.stages:
             return matrix
+        if len(self.stages) == 1 and _is_scaler(scaler := self.stages[0].transformer):
+            # The default, for which GEMSEO would multiply by a diagonal matrix.
+            result = matrix * scaler.coefficient
+            result += scaler.offset
+            return _check(result, self.stages[0].key)
         width = sum(len(stage.targets) for stage in self.stages)
         result = np.empty((len(matrix), width))
         # GEMSEO's transformers make several copies of what they are given.
@@ -129,10 +134,7 @@ class Transformation:
             for key, transformer, sources, targets in self.stages:
                 part = matrix[rows, sources]
                 if transformer is not None:
-                    part = transformer.transform(part)
-                    if not is_moderate(part):
-                        msg = f"The transformer of {key!r} overflows or gives NaN."
-                        raise ValueError(msg)
+                    part = _check(transformer.transform(part), key)
                 result[rows, targets] = part
         return result
 
@@ -148,6 +150,21 @@ class Transformation:
                 part = transformer.inverse_transform(part)
             result[:, sources] = part
         return result
+
+
+def _is_scaler(transformer: BaseTransformer | None) -> TypeGuard[Scaler]:
+    """Return whether a transformer only multiplies by coefficients and adds offsets."""
+    return (
+        isinstance(transformer, Scaler)
+        and type(transformer).transform is Scaler.transform
+    )
+
+
+def _check(transformed: Array, key: str) -> Array:
+    if not is_moderate(transformed):
+        msg = f"The transformer of {key!r} overflows or gives NaN."
+        raise ValueError(msg)
+    return transformed
 
 
 def _output_size(key: str, transformer: BaseTransformer | None, row: Array) -> int:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 from pandas import DataFrame
@@ -64,13 +66,16 @@ def find_representatives(model: Clustering) -> Array:
 
 def tabulate_centroids(model: Clustering) -> DataFrame:
     """Return the size, the outliers and the centroid of each cluster, as text."""
-    counts = {"cluster": range(model.n_clusters), "size": np.bincount(model.labels)}
-    try:
-        outliers = model.find_outliers()
-    except ChangedDataError:
-        outliers = None
-    if outliers is not None:
-        counts["outliers"] = np.bincount(model.labels, outliers).astype(int)
-    columns = [*counts.values(), *map(format_numbers, model.centroids.T)]
-    table = DataFrame(dict(enumerate(columns))).astype(str)
-    return table.set_axis([*counts, *model.column_names], axis=1)
+    columns: list[tuple[str, Any]] = [
+        ("cluster", range(model.n_clusters)),
+        ("size", np.bincount(model.labels)),
+    ]
+    # A model must print even if its data has changed, or a transformer has no inverse.
+    with suppress(ChangedDataError):
+        if (outliers := model.find_outliers()) is not None:
+            columns += [("outliers", np.bincount(model.labels, outliers).astype(int))]
+    with suppress(NotImplementedError):
+        centroids = map(format_numbers, model.centroids.T)
+        columns += zip(model.column_names, centroids, strict=True)
+    names, cells = zip(*columns, strict=True)
+    return DataFrame(zip(*cells, strict=True), columns=names).astype(str)

@@ -24,7 +24,7 @@ _MIN_GAIN = 1.02
 """The factor by which a bound must raise the score to be worth reading."""
 
 _MAX_CANDIDATES = 24
-"""The number of sides, the best when taken alone, among which the search goes on."""
+"""The number of sides among which the bounds of one rule are sought."""
 
 _CAUTIOUS_RECALL_WEIGHT = 16
 """The weight of recall for a second start, whose bounds do not cut into the cluster."""
@@ -60,6 +60,12 @@ class RuleSearch:
         self._weights = weights
         self._sides = np.vstack([values.T, -values.T])
         self._orders = self._sides.argsort(axis=1)
+        self._ranks = np.array(
+            [
+                np.searchsorted(side[order], side, "right")
+                for side, order in zip(self._sides, self._orders, strict=True)
+            ]
+        )
 
     def find(self, is_member: Array) -> tuple[Condition, ...]:
         """Return the conditions that best tell some samples from the others."""
@@ -67,8 +73,9 @@ class RuleSearch:
             return ()
         members = self._weights * is_member
         goal, cautious_goal = _Goal(members, 1), _Goal(members, _CAUTIOUS_RECALL_WEIGHT)
-        scores, _ = self._scan({}, np.arange(len(self._sides)), goal)
-        sides = np.argsort(-scores, kind="stable")[:_MAX_CANDIDATES]
+        # The useful sides are those on which many samples lie beyond the cluster.
+        ranks = np.quantile(self._ranks[:, is_member], 0.9, axis=1, method="lower")
+        sides = np.argsort(ranks, kind="stable")[:_MAX_CANDIDATES]
         starts: list[Bounds] = [{}, self._climb({}, sides, cautious_goal)]
         bounds = max(
             (self._climb(start, sides, goal) for start in starts),

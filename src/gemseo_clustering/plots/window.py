@@ -15,7 +15,7 @@ _MARGIN = 0.05
 
 @dataclass(frozen=True)
 class Window:
-    """A box around the samples, but for those so far that they would crush the rest."""
+    """A box around the samples, without the few that are very far from the rest."""
 
     lower: np.ndarray
     upper: np.ndarray
@@ -52,7 +52,7 @@ class Window:
         return np.all((self.lower <= places) & (places <= self.upper), axis=1)
 
     def thin(self, places: np.ndarray, mask: np.ndarray, n_cells: int) -> np.ndarray:
-        """Keep one sample in each cell of a grid, as it would hide the others.
+        """Keep one sample in each cell of a grid, where more would hide each other.
 
         Unlike a random draw, this loses no lone sample and no small cluster.
 

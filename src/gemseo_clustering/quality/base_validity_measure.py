@@ -135,7 +135,7 @@ class BaseValidityMeasure(BasePredictiveClustererQuality):
         return self._compute_terms(partition, points, weights)
 
     def _resample(self, resampler: BaseResampler, store: bool) -> float:
-        """Pool the terms of held-out samples, each under a model that never saw it.
+        """Average over held-out samples, each under a model trained without it.
 
         Labels of different splits cannot be compared, so each split's model partitions
         all the samples, and only the terms of those that it left out are kept.
