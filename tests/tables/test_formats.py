@@ -22,6 +22,7 @@ def read(path, **options):
 @pytest.fixture
 def workbook(tmp_path):
     book = Workbook()
+    book.active.append(["Revision", 3])
     sheet = book.create_sheet("Runs")
     rows = [["Wind tunnel"], [], ["material", "span", "mass"], [None, "m", "kg"]]
     for row in [*rows, ["steel", 0.1, 12], [7075, 1e-20, "#DIV/0!"], ["oak", 2, " 5"]]:
@@ -34,7 +35,7 @@ def workbook(tmp_path):
     return tmp_path / "book.xlsx"
 
 
-def test_the_first_sheet_with_cells_is_read_like_a_text_table(workbook):
+def test_the_first_sheet_of_numbers_is_read_like_a_text_table(workbook):
     table = read(workbook, columns=["span", "mass"])
     assert table.variables["span"].ravel().tolist() == [0.1, 1e-20, 2, 3.5]
     np.testing.assert_array_equal(table.columns["mass"], [12, np.nan, 5, 4])

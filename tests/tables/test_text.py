@@ -52,6 +52,7 @@ def values(samples):
         "durée,Run ID,y\n1.5,1,-20\n2.25,2,4e-3\n7,3,0.1\n",
         'note,durée,y\n"a;b, c",1.5,-20\n"two\nlines;",2.25,4e-3\nNA;,7,0.1\n',
         "Trial 3\n\n" + CLEAN,
+        f"```csv\n{CLEAN}```\n",
         "Trial 3,\n" + CLEAN,
         "Trial,three\n" + CLEAN,
         "Mach,0.8\nBy: A, B, C and D\n# 2024-01-01\n" + CLEAN,
@@ -64,7 +65,8 @@ def values(samples):
             CLEAN.replace("y\n", f"y\n{row}\n")
             for row in ["s,kg/m^3", "[s],[furlong]", ",°C", "-,-", "s,1\n===,==="]
         ),
-        "durée,y\n1.5D0,-0.2d+02\n 0.225+001 ,4D-3\n\uff17,1.0-001\n",
+        "durée,y\n1.5D0,-0.2d+02\n 0.225+001 ,4D-3\n\uff17\uff0e0,1.0-001\n",
+        'note,durée,y\n"1, 2\n3, 4",1.5,-20\na,2.25,4e-3\nb,7,0.1\n',
         "durée,y,unused\n1.5,-20,\n2.25,4e-3,\n7,0.1,\n",
     ],
 )
@@ -148,6 +150,7 @@ def test_one_column_of_decimal_commas_is_not_two_columns(read):
         ("x,y\nfailed,failed\n3,4\n6,7\n", "Line 2, column 'x'"),
         ("x,y\n5,2\nx,y\n3,4\n6,7\n", "Line 3, column 'x'"),
         ('n,x\n"a\nb",2\nc,oops\nd,4\ne,5\n', "Line 4, column 'x'"),
+        ("Na\n1.5\n2.5\n", "Line 1 could be names or a sample"),
         ("x,y\n5,2,3\n3,4,1\n", "line 1 does not name"),
         ("n,x\n" + "a,2\n" * 6 + "Total,12\n", "Line 8 is the total"),
         (",".join("x" * 10_001), "at most 10,000 columns"),
@@ -274,7 +277,7 @@ def test_skip_rows_places_the_header(read):
 
 
 @pytest.mark.parametrize("title", ["", "Third trial\n"])
-@pytest.mark.parametrize("first", ["1.5,2,7", "1.5,,", "0,0,0", "NA,NA,NA"])
+@pytest.mark.parametrize("first", ["1.5,2,7", "1.5,,", "0,0,0"])
 def test_numbers_without_a_header_are_all_samples(read, title, first):
     samples = read(f"{title}{first}\n3.5,4,1\n6,5.5,2\n8,1,9\n")
     assert values(samples)["x_2"][1:] == [1, 2, 9]

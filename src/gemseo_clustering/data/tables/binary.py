@@ -26,6 +26,7 @@ from gemseo_clustering.spelling import suggest
 
 if TYPE_CHECKING:
     import h5py
+    from python_calamine import CalamineSheet
 
 MAX_CELLS = 200_000_000
 """The largest number of cells in a Parquet file, whose size does not bound it."""
@@ -46,8 +47,8 @@ def read_workbook(table: TableOptions) -> Cells:
             book = CalamineWorkbook.from_filelike(file)
         names = book.sheet_names
         load = partial(book.get_sheet_by_name, load_merged_cells=False)
-        filled = (name for name in names if load(name).height)
-        name, skipped = _choose("sheet", table.sheet or next(filled, None), names)
+        tables = (name for name in names if _holds_numbers(load(name)))
+        name, skipped = _choose("sheet", table.sheet or next(tables, None), names)
         values = load(name).to_python(skip_empty_area=False)
     except CalamineError as error:
         raise TableError(f"The file cannot be read as a workbook: {error}.") from None
@@ -132,6 +133,12 @@ def read_hdf5(table: TableOptions) -> Cells:
             column = pl.Series([getattr(v, "real", v) for v in part], strict=False)
             columns.append(column if column.dtype.is_numeric() else column.cast(str))
     return _gather(keys, columns, skipped)
+
+
+def _holds_numbers(sheet: CalamineSheet) -> bool:
+    """Tell a sheet of samples from a cover or notes: several rows have numbers."""
+    rows = sheet.to_python(nrows=N_HEAD_ROWS)
+    return sum(any(type(cell) in (float, int) for cell in row) for row in rows) > 1
 
 
 def _choose(kind: str, name: str | None, names: list[str]) -> tuple[str, list[str]]:

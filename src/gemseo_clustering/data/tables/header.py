@@ -20,6 +20,8 @@ from gemseo_clustering.data.tables.cells import (
 from gemseo_clustering.data.tables.numbers import parse_numbers
 from gemseo_clustering.data.tables.options import TableError, TableOptions, name_option
 
+_MAX_HEAD_CELLS = 20 * MAX_COLUMNS
+
 _SYMBOL = (
     r"(?:[nuµμmcdhkMG]?(?:[mgsAKNJWVLl]|Pa|Hz|Wh|Nm|bar|mol|rad)|[°º]\w?|deg\w*|[Ch%1-]"
     r"|min|sec|hr|rpm|RPM|ft|in|lb[fm]?|[pk]si|kts?|atm|dB|ppm|hp|EUR|USD|[€$£])"
@@ -44,9 +46,6 @@ class Header:
     n_annotations: int
     """The number of rows of units or dashes between the names and the samples."""
 
-    numeric: np.ndarray
-    """The positions of the columns in which most samples have numbers."""
-
     groups: list[str] = field(default_factory=list)
 
     @property
@@ -64,6 +63,7 @@ def find_header(
     width = max(map(len, head))
     if width > MAX_COLUMNS:
         raise TableError(f"A table has at most {MAX_COLUMNS:,} columns.")
+    head = head[: _MAX_HEAD_CELLS // width]
     rows = [[*map(_tidy, row), *[""] * (width - len(row))] for row in head]
     grid = np.array(rows, dtype=object)
     # Either decimal mark will do here.
@@ -73,23 +73,25 @@ def find_header(
     )
     is_number = ~np.isnan(numbers)
 
-    patterns = Counter(row.tobytes() for row in is_number[::-1] if row.any())
-    usual = patterns.most_common(1)[0][0] if patterns else b"\1" * width
-    numeric = np.flatnonzero(np.frombuffer(usual, dtype=bool))
-    is_number, has_text = is_number[:, numeric], is_text[:, numeric].sum(axis=1) > 0
+    patterns = Counter(tuple(np.flatnonzero(row)) for row in is_number if row.any())
+    usual = max(patterns, key=lambda p: (patterns[p], len(p)), default=range(width))
+    numeric = np.array(usual)
+    # Text counts in any column that has more numbers, even if it often lacks one.
+    counted = np.union1d(numeric, np.flatnonzero(is_number.sum(0) >= is_text.sum(0)))
+    is_number, has_text = is_number[:, numeric], is_text[:, counted].sum(axis=1) > 0
     first_sample = int((~has_text & (is_number.mean(axis=1) > 0.5)).argmax())
 
     def name_by_position(start: int) -> Header:
         filled = (grid[start:] != "").any(axis=0)
         names = np.where(filled, [f"x_{n}" for n in filled.cumsum() - 1], "")
-        return Header(names.tolist(), range(start, start), 0, numeric)
+        return Header(names.tolist(), range(start, start), 0)
 
     def is_annotation(row: int) -> bool:
         """Tell whether a row is a rule, or units."""
         cells = [cell for cell in grid[row, numeric] if cell]
         is_unit = np.array([bool(_UNIT.fullmatch(cell)) for cell in cells])
         has_value = any(_is_value(cell) for cell in cells)
-        are_units = has_text[row] and not has_value and is_unit.mean() >= 0.5
+        are_units = has_text[row] and cells and not has_value and is_unit.mean() >= 0.5
         return _is_rule(rows[row]) or bool(are_units)
 
     def rank(row: int) -> tuple[int, ...]:
@@ -109,23 +111,25 @@ def find_header(
     if table.header is False:
         return name_by_position(0)
     for row in range(min(first_sample + 1, len(rows) - 2)):
-        if _is_gemseo_header(*rows[row : row + 3]):
+        if _is_gemseo_header(*rows[row : row + 3]) and has_text[row + 1]:
             names = name_components(rows[row + 1], rows[row + 2])
             names = [name if name != "VARIABLE" else "" for name in names]
             groups = [GROUPS.get(group, PARAMETERS) for group in rows[row]]
-            return Header(names, range(row, row + 3), 0, numeric, groups)
+            return Header(names, range(row, row + 3), 0, groups)
 
     is_placed = bool(table.skip_rows or table.header)
     best = max(range(first_sample + 1), key=rank)
-    if patterns and not table.header and not has_text[best]:
+    if patterns and not has_text[best]:
         while best and not has_text[best - 1]:
             best -= 1
         # Above two columns of digits, one word may name a column of decimal commas.
         if best and (width == 2 or (grid[best - 1] != "").sum() > 1):
             raise TableError(_explain_short_header(best - 1, grid, lines))
-        if is_text[best].any() or _may_be_names(grid[best:, numeric]):
+    if patterns and not has_text[best] and not table.header:
+        has_words = is_text[best].any() or not is_number[best].any()
+        if has_words or _may_be_names(grid[best:, numeric]):
             raise TableError(
-                f"Line {lines[best]} holds numbers that could be names. If the table "
+                f"Line {lines[best]} could be names or a sample. If the table "
                 f"has no header, use {name_option('header', False)}; if these are the "
                 f"names, use {name_option('header', True)}; if the header is further "
                 f"down, use {name_option('skip_rows', 'N')}."
@@ -140,7 +144,7 @@ def find_header(
         start -= names != rows[best]
     while stop < len(rows) and is_annotation(stop):
         stop += 1
-    return Header(names, range(start, best + 1), stop - best - 1, numeric)
+    return Header(names, range(start, best + 1), stop - best - 1)
 
 
 def name_cells(
@@ -234,7 +238,9 @@ def _complete_names(names: list[str], above: list[str]) -> list[str]:
 def _may_be_names(grid: np.ndarray) -> bool:
     """Tell whether a first row of numbers is like positions, years or frequencies."""
     names = [cell for cell in grid[0] if cell]
-    steps = np.diff(parse_numbers(pl.Series(names).str.replace(",", "."))[0])
+    steps = np.diff(
+        parse_numbers(pl.Series(names, dtype=pl.String).str.replace(",", "."))[0]
+    )
     if len(set(names)) < len(names):
         return False
     if all(map(str.isdigit, names)):

@@ -24,7 +24,8 @@ _MISSING = (
 _FORTRAN = r"^([-+]?\d*\.\d*)(?:[dD]([-+]?\d+)|([-+]\d{3}))$|^([-+]?\d+)[dD]([-+]\d+)$"
 """Fortran writes D for E, and no letter before an exponent of three digits."""
 
-_TO_ASCII = {"\N{MINUS SIGN}": "-"} | {chr(0xFF10 + n): str(n) for n in range(10)}
+_TO_ASCII = {"\N{MINUS SIGN}": "-"} | {chr(ord(c) + 0xFEE0): c for c in "+-.0123456789"}
+"""The typographic minus, and the full-width forms of East Asian keyboards."""
 
 
 def parse_numbers(

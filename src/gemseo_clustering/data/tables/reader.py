@@ -177,11 +177,12 @@ class Table:
                 f"{text} If {other_mark!r} is the decimal mark, use {option}; "
                 "if it groups thousands, remove it."
             )
-        text += (
-            f" Correct it, use {name_option('missing', 'MARKER')} if it stands for a "
-            f"missing value, or choose the variables with {_CHOOSE_COLUMNS}."
-        )
-        if row < 5 and not _FORMATTED_NUMBER.fullmatch(cell):
+        other_columns = f"or choose the variables with {_CHOOSE_COLUMNS}."
+        if _FORMATTED_NUMBER.fullmatch(cell):
+            return f"{text} Remove its marks, {other_columns}"
+        option = name_option("missing", "MARKER")
+        text += f" Correct it, use {option} if it is a missing value, {other_columns}"
+        if row < 5:
             option = name_option("skip_rows", line - 1)
             text += f" If that line is the header, under a title, use {option}."
         return text

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from statistics import median_low
+from statistics import mode
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -37,7 +37,10 @@ def read_text(table: TableOptions) -> Cells:
     texts = _join_quoted_lines(texts, separator)
     heights = texts.str.count_matches("\n", literal=True).to_numpy().astype(int) + 1
     lines = heights.cumsum() - heights + table.skip_rows + 1
-    is_filled = texts.str.contains(rf'[^\s"{_escape(separator)}]')
+    # A table copied from a page may have its code fence.
+    is_filled = texts.str.contains(
+        rf'[^\s"{_escape(separator)}]'
+    ) & ~texts.str.starts_with("```")
     texts, lines = texts.filter(is_filled), lines[is_filled.to_numpy()]
 
     head = _split(texts.head(N_HEAD_ROWS), separator).to_list()
@@ -71,18 +74,22 @@ def _read_lines(table: TableOptions) -> pl.Series:
 
 
 def _escape(separator: str) -> str:
-    return rf"\x{{{ord(separator):x}}}"
+    """Write a character as the regular expressions of Python and Polars take it."""
+    return rf"\U{ord(separator):08x}"
+
+
+def _match_cell(separator: str) -> str:
+    """Return the pattern of a cell and of the separator after it."""
+    end = _escape(separator)
+    return WORD if separator == " " else rf'(?: *"{_INSIDE_QUOTES}" *|[^{end}]*){end}'
 
 
 def _split(texts: pl.Series, separator: str) -> pl.Series:
     """Split lines into lists of cells; a quote that encloses no whole cell is text."""
     has_quotes = texts.str.contains('"', literal=True).any()
-    cell, end = pl.element(), _escape(separator)
-    if separator == " ":
-        rows = texts.str.extract_all(WORD)
-    elif has_quotes:
-        pattern = rf'(?: *"{_INSIDE_QUOTES}" *|[^{end}]*){end}'
-        rows = (texts + separator).str.extract_all(pattern)
+    cell = pl.element()
+    if has_quotes or separator == " ":
+        rows = (texts + separator).str.extract_all(_match_cell(separator))
         cell = cell.str.strip_suffix(separator)
     else:
         rows = texts.str.split(separator)
@@ -98,20 +105,23 @@ def _find_separator(texts: pl.Series) -> str:
     head = texts.filter(texts.str.contains(r"\S")).head(N_HEAD_ROWS)
     if len(head) and (hint := re.match(r'"?sep=(.)', head[0])):
         return hint[1]
+    # The lines of a cell that has several would tell nothing.
+    head = head.filter(head.str.count_matches('"', literal=True) % 2 == 0)
     widths = {mark: _split(head, mark).list.len().to_numpy() for mark in "\t;|, "}
-    # Titles and metadata are in the upper half.
-    middle = len(head) // 2
 
-    def measure_evenness(separator: str) -> list[int]:
-        parts = widths[separator][middle:], widths[separator]
-        return [max(Counter(part[part > 1]).values(), default=0) for part in parts]
+    def measure_evenness(separator: str) -> int:
+        counts = Counter(width for width in widths[separator] if width > 1)
+        return max(counts.values(), default=0)
 
     # The comma comes last, since it may also be the decimal mark.
     separator = max("\t;|,", key=measure_evenness)
-    n_split, n_spaced = ((widths[mark][middle:] > 1).sum() for mark in (separator, " "))
-    if 2 * n_split < len(head) - middle < 2 * n_spaced:
+    # Titles and metadata, which may hold any mark, are in the upper half.
+    is_split, is_spaced = (
+        widths[mark][len(head) // 2 :] > 1 for mark in (separator, " ")
+    )
+    if 2 * is_split.sum() <= len(is_split) < 2 * is_spaced.sum():
         return " "
-    return separator if n_split else ";"
+    return separator if measure_evenness(separator) else ";"
 
 
 def _join_quoted_lines(texts: pl.Series, separator: str) -> pl.Series:
@@ -119,29 +129,27 @@ def _join_quoted_lines(texts: pl.Series, separator: str) -> pl.Series:
 
     Two lone quotes, such as inches or ditto marks, enclose rows rather than a cell.
     """
-    if not (texts.str.count_matches('"', literal=True) % 2).sum():
+    is_odd = texts.str.count_matches('"', literal=True).to_numpy() % 2 == 1
+    if not is_odd.any():
         return texts
-    text, end = "\n".join(texts.to_list()) + "\n", re.escape(separator)
-    number = re.compile(rf"(?:^|{end}) *[-+]?\.?\d[-+.,\deEdD]* *(?:{end}|$)")
-
-    def count_cells(line: str) -> int:
-        return len(line.split(separator.strip(" ") or None)) * bool(number.search(line))
-
-    width = median_low(
-        [*filter(None, map(count_cells, texts.head(N_HEAD_ROWS)))] or [1]
-    )
+    end = _escape(separator)
+    number = rf'(?:^|{end})[ "]*[-+]?\.?\d[-+.,\deEdD]*[ "]*{end}'
+    ended = texts + separator
+    has_number = ended.str.contains(number).to_numpy()
+    widths = ended.str.count_matches(_match_cell(separator)).to_numpy()
+    width = mode(widths[has_number & ~is_odd][:N_HEAD_ROWS].tolist() or [widths[0]])
+    n_rows = np.cumsum(np.r_[0, has_number & (widths == width)])
+    starts = np.cumsum(np.r_[0, texts.str.len_chars().to_numpy() + 1])
 
     def join(cell: re.Match[str]) -> str:
-        if "\n" not in cell[0]:
-            return cell[0]
-        start, stop = text.rfind("\n", 0, cell.start()), text.find("\n", cell.end())
-        lines = text[start + 1 : stop].split("\n")
-        are_rows = sum(count_cells(line) >= width for line in lines) > 1
+        first, last = starts.searchsorted(cell.span(), "right")
+        are_rows = n_rows[last] - n_rows[first - 1] > 1
         # Reading has turned every carriage return into a line feed.
         return cell[0] if are_rows else cell[0].replace("\n", "\r")
 
-    quoted = rf'(?<![^\n{end}]) *+"{_INSIDE_QUOTES}+" *(?=[\n{end}])'
-    return pl.Series(re.sub(quoted, join, text).split("\n")).str.replace_all("\r", "\n")
+    quoted = rf'(?<![^\n{end}]) *+"{_INSIDE_QUOTES}+" *(?![^\n{end}])'
+    text = re.sub(quoted, join, "\n".join(texts.to_list()))
+    return pl.Series(text.split("\n")).str.replace_all("\r", "\n")
 
 
 def _split_columns(
