@@ -6,17 +6,22 @@ nothing of GEMSEO at its top.
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     import numpy as np
     from gemseo.algos.opt.base_optimization_library import BaseOptimizationLibrary
     from gemseo.algos.optimization_problem import OptimizationProblem
     from gemseo.core.discipline import Discipline
     from gemseo.mda.base_mda import BaseMDA
+    from gemseo.mda.base_parallel_mda_solver import BaseParallelMDASolver
     from gemseo.mlearning.clustering.algos.base_predictive_clusterer import (
         BasePredictiveClusterer,
     )
+    from gemseo.utils.directory_creator import DirectoryCreator
 
 
 def get_target_class_name(settings: Any) -> str:
@@ -54,3 +59,43 @@ def has_own_jacobian(discipline: Discipline) -> bool:
 def reset_residual_scale(mda: BaseMDA) -> None:
     """Make an MDA scale its residuals by the next one that it computes."""
     mda._scaling_data = None
+
+
+def run_disciplines_in_turn(mda: BaseParallelMDASolver) -> None:
+    """Make an MDA that is already created behave as with ``n_processes=1``."""
+    mda._execute_disciplines = mda._execute_disciplines_sequentially
+    mda._linearize_disciplines = mda._linearize_disciplines_sequentially
+
+
+def wrap_execution(
+    mda: BaseMDA, wrapper: Callable[[BaseMDA, Callable[[], None]], None]
+) -> None:
+    """Make an MDA call ``wrapper(mda, solve)`` to solve, before it caches anything."""
+    mda._execute = lambda: wrapper(mda, lambda: type(mda)._execute(mda))
+
+
+def get_jacobian_approximation(discipline: Discipline) -> tuple[Any, Any] | None:
+    """Return the method and the step, if all the derivatives are approximated."""
+    approximation = discipline._jac_approx
+    if approximation and approximation.approx_method == discipline.linearization_mode:
+        return approximation.approx_method, approximation.step
+    return None
+
+
+def create_directories_exclusively(
+    creator: DirectoryCreator, report: Callable[[str], None]
+) -> None:
+    """Make a creator skip the directories that exist, and report those it creates."""
+
+    def generate_name() -> str:
+        while True:
+            name = type(creator)._generate_name(creator)
+            path = creator._DirectoryCreator__root_directory / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            # Among processes that try the same name, only one can succeed.
+            with suppress(FileExistsError):
+                path.mkdir()
+                report(str(path.absolute()))
+                return name
+
+    creator._generate_name = generate_name

@@ -26,7 +26,13 @@ VALID = {
         "name": "FCM",
         "settings": {"var_names": ["obj"], "transformer": {"obj": "Scaler"}},
     },
-    "surrogates": [{"discipline": "Sellar1", "settings": {"output_names": ["y_1"]}}],
+    "surrogates": [
+        {
+            "name": "LinearRegressor",
+            "discipline": "Sellar1",
+            "settings": {"output_names": ["y_1"]},
+        }
+    ],
     "scenario": {
         "formulation": {"name": "MDF", "settings": {"main_mda_name": "MDAJacobi"}},
         "objective_name": "obj",

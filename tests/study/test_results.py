@@ -1,6 +1,10 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from gemseo_clustering.study import StudyError, run_study
+from gemseo_clustering.study.output import results as results_module
 
 SAMPLING = """
     disciplines: [IshigamiDiscipline]
@@ -86,3 +90,56 @@ def test_a_failure_while_writing_leaves_nothing(write, tmp_path):
     with pytest.raises(StudyError):
         run_study({"title": "\ud800", "samples": {"table": table}}, tmp_path / "out")
     assert list(tmp_path.iterdir()) == [table]
+
+
+def test_a_results_folder_has_the_usual_permissions(study, tmp_path):
+    folder = run_study(study).folder
+    (tmp_path / "usual").mkdir()
+    assert folder.stat().st_mode == (tmp_path / "usual").stat().st_mode
+    assert (folder / "samples.csv").stat().st_mode == study.stat().st_mode
+
+
+@pytest.mark.parametrize("output", ["", "new", "existing"])
+def test_two_runs_that_chose_one_folder_both_finish(
+    study, tmp_path, monkeypatch, output
+):
+    (tmp_path / "existing").mkdir()
+    output = output and tmp_path / output
+    publish, others = results_module.publish, []
+
+    def publish_after_another_run(*arguments):
+        monkeypatch.undo()
+        table = {"samples": {"table": study.with_name("table.csv")}}
+        others.append(run_study(table, output or tmp_path / "study_results"))
+        return publish(*arguments)
+
+    study.with_name("table.csv").write_text("x\n4\n")
+    monkeypatch.setattr(results_module, "publish", publish_after_another_run)
+    results = run_study(study, output)
+    assert results.folder == Path(f"{others[0].folder}_2")
+    for run in (results, *others):
+        assert set(read_files(run.folder)) == set(run.summary["files"])
+
+
+@pytest.mark.parametrize("n_moves", range(6))
+def test_overwriting_that_fails_half_way_loses_neither_results(
+    study, write, monkeypatch, n_moves
+):
+    folder = run_study(study).folder
+    before = read_files(folder)
+    write("study.yaml", SAMPLING.replace("6", "7"))
+    replace, moves = os.replace, []
+
+    def replace_until_the_disk_fails(source, target):
+        moves.append(source)
+        if len(moves) == n_moves + 1:
+            raise OSError("Input/output error")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", replace_until_the_disk_fails)
+    with pytest.raises(StudyError, match=r"they are in .*study_results_2"):
+        run_study(study, overwrite=True)
+    assert read_files(folder) == before
+    new = read_files(Path(f"{folder}_2"))
+    assert new.keys() == before.keys()
+    assert new["samples.csv"].count(b"\n") == 8

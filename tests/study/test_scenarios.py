@@ -171,7 +171,7 @@ def test_a_surrogate_must_give_what_other_disciplines_read():
     study = {
         "disciplines": ["SobieskiStructure", "SobieskiMission"],
         "design_space": "SobieskiDesignSpace",
-        "samples": {"doe": {"name": "LHS", "settings": {"n_samples": 9}}},
+        "samples": {"doe": {"name": "LHS", "settings": {"n_samples": 200}}},
         "surrogates": [
             {"discipline": "SobieskiStructure", "settings": {"output_names": ["g_1"]}}
         ],
@@ -200,3 +200,33 @@ def test_an_optimum_where_the_true_disciplines_give_nan_is_not_feasible(beam, wr
     write("beam.py", BEAM.replace("(t * h)", "(t * h) if h > 1.2 else float('nan')"))
     scenario = run_study(beam).summary["scenario"]
     assert scenario["true"] == {"error": "stress is not finite"}
+
+
+@pytest.mark.parametrize(
+    ("surrogate", "n_samples", "message"),
+    [
+        ({"name": "LinearRegressor"}, 4, "needs 5 samples"),
+        ({"name": "MOERegressor"}, 5, "cannot learn from the 4 samples"),
+    ],
+)
+def test_checking_refuses_too_few_samples_for_the_regressor(
+    beam, surrogate, n_samples, message
+):
+    beam["surrogates"] = [surrogate | {"discipline": "beam"}]
+    beam["samples"]["doe"]["settings"]["n_samples"] = n_samples
+    with pytest.raises(StudyError, match=message):
+        load_study(beam)
+
+
+@pytest.mark.filterwarnings("ignore:Orthogonal matching pursuit")
+@pytest.mark.parametrize("name", ["FCERegressor", "PCERegressor"])
+def test_a_chaos_expansion_can_stand_in_for_a_discipline(beam, name):
+    pytest.importorskip("openturns")
+    beam["surrogates"] = [
+        {"name": name, "discipline": "beam", "settings": {"degree": 4}}
+    ]
+    results = run_study(beam)
+    assert results.summary["scenario"]["true"]["objective"] == pytest.approx(8, 0.03)
+    model = from_pickle(results.folder / "surrogate_beam.pkl")
+    stress = model.predict({"t": np.array([4.0]), "h": np.array([1.0])})["stress"]
+    assert stress == pytest.approx([1], abs=0.03)

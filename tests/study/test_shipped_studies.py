@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import fastjsonschema
+import numpy as np
 import pandas as pd
 import pytest
 from gemseo.problems.mdo.sobieski.core.problem import SobieskiProblem
@@ -18,7 +19,7 @@ STORED = Path(__file__).parent / "stored"
 
 @pytest.fixture
 def studies(tmp_path):
-    ignore = shutil.ignore_patterns("*_results*", "gemseo_samples")
+    ignore = shutil.ignore_patterns("*_results*", "gemseo_samples", "runs")
     return shutil.copytree(STUDIES, tmp_path / "studies", ignore=ignore)
 
 
@@ -29,6 +30,7 @@ def test_the_table_study_finds_the_flight_phases(studies):
     assert adjusted_rand_score(labels.phase, labels.cluster) == 1
 
 
+@pytest.mark.usefixtures("real_workers")
 def test_the_airfoil_study_finds_the_regimes_and_the_bad_runs(studies, command):
     status, printed = command("run", studies / "airfoil.yaml")
     assert status == 0
@@ -48,6 +50,24 @@ def test_the_airfoil_study_finds_the_regimes_and_the_bad_runs(studies, command):
     assert set(re.findall(r'(?:src|href)="(\w*)', report)) == {"data"}
 
 
+@pytest.mark.usefixtures("real_workers")
+def test_the_column_study_runs_its_executable_in_separate_folders(studies):
+    folder = run_study(studies / "column.yaml").folder
+    samples = pd.read_csv(folder / "samples.csv")
+    mass = 7.85e-6 * 3000 * 2 * np.pi * samples.radius * samples.thickness
+    is_too_thin = samples.radius / samples.thickness > 45
+    np.testing.assert_allclose(samples.mass, mass.mask(is_too_thin))
+    assert len(list((studies / "column/runs").iterdir())) == len(samples)
+
+    failures = pd.read_csv(folder / "failures.csv")
+    assert len(failures) == is_too_thin.sum() > 0
+    for radius, reason in zip(failures.radius, failures.reason, strict=True):
+        run_folder = re.search(r"Run folder: (.*) \| Output: MESH ERROR", reason)[1]
+        deck = Path(run_folder, "deck.txt").read_text()
+        assert float(deck.split()[2]) == pytest.approx(radius)
+
+
+@pytest.mark.usefixtures("real_workers")
 def test_the_sobieski_study_is_within_two_percent_of_the_direct_optimum(studies):
     direct = Document(studies / "sobieski.yaml").read()
     del direct["samples"], direct["surrogates"]

@@ -114,6 +114,7 @@ def test_a_typo_gives_its_key_its_line_and_the_nearest_name(
         ("n_samples: 20", "n_samples: 1e9", "line 11: .*at most 50,000,000"),
         ("n_samples: 20", "{n_samples: 20, eval_jac: true}", "does not take"),
         ("n_clusters: 2", "n_clusters: 21", "line 15: .*only 20 samples"),
+        ("n_clusters: 2", "n_clusters_range: [21, 30]", "only 20 samples"),
         ("lower_bound: 0", "lower_bound: 2", "line 5: design_space.x: The upper"),
         ("lower_bound: 0, ", "", "line 8: samples.doe: .*unbounded"),
         ("  z:", "  zz:", "line 6: design_space.zz: .*Did you mean 'z'"),

@@ -6,7 +6,7 @@ import json
 import logging
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 from importlib.metadata import version
 from io import TextIOWrapper
 from pathlib import Path
@@ -17,6 +17,7 @@ from gemseo_clustering.study.config.document import Document
 from gemseo_clustering.study.config.sections import TableSection
 from gemseo_clustering.study.output.summary import format_summary
 from gemseo_clustering.study.progress import log_briefly
+from gemseo_clustering.study.simulation.workers.local_pool import LocalPool
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -44,7 +45,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(options: Namespace) -> None:
-    _report(_load(Document(options.study), options), options)
+    with closing(LocalPool()) as pool:
+        _report(_load(Document(options.study), options, pool), options)
 
 
 def _check(options: Namespace) -> None:
@@ -98,11 +100,13 @@ def _print_schema(_: Namespace) -> None:
     print(json.dumps(create_schema(), indent=2))
 
 
-def _load(document: Document, options: Namespace) -> Study:
+def _load(
+    document: Document, options: Namespace, pool: LocalPool | None = None
+) -> Study:
     """Read a study, hiding GEMSEO's log, which would only repeat any error."""
     logging.disable(logging.NOTSET if options.verbose else logging.CRITICAL)
     try:
-        return read_study(document)
+        return read_study(document, pool)
     finally:
         logging.disable(logging.NOTSET)
 
@@ -110,7 +114,9 @@ def _load(document: Document, options: Namespace) -> Study:
 def _report(study: Study, options: Namespace) -> None:
     """Run a study, and print its progress and its summary."""
     with nullcontext() if options.verbose else log_briefly():
-        results = study.run(options.output, overwrite=options.overwrite)
+        results = study.run(
+            options.output, overwrite=options.overwrite, fresh=options.fresh
+        )
     print(format_summary(results.summary))
     print(f"Results: {results.folder}")
 
@@ -150,6 +156,9 @@ def _create_parser() -> ArgumentParser:
         add = subparser.add_argument
         add("-o", "--output", default="", metavar="DIR", help="default: a new folder")
         add("--overwrite", action="store_true", help="replace earlier results")
+
+    run.add_argument("--fresh", action="store_true", help="ignore stored simulations")
+    cluster.set_defaults(fresh=False)
 
     add = cluster.add_argument
     add("file", type=Path, help="a text, Excel, Parquet or GEMSEO HDF5 file")

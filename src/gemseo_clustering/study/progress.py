@@ -11,11 +11,18 @@ LOGGER = logging.getLogger("gemseo_clustering.study")
 """The logger that names each step as it starts."""
 
 
-def create_bar(total: int | None) -> tqdm:
+def create_bar(total: int | None, is_shown: bool = True) -> tqdm:
     """Create a progress bar that appears after a second, and is sparse in log files."""
     is_log = not sys.stderr.isatty()
     interval = 5 if is_log else 0.2
-    return tqdm(total=total, delay=1, mininterval=interval, leave=is_log, unit="")
+    return tqdm(
+        total=total,
+        delay=1,
+        mininterval=interval,
+        leave=is_log,
+        unit="",
+        disable=not is_shown,
+    )
 
 
 class _BriefHandler(logging.Handler):

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import platform
 import re
-from contextlib import chdir
+from contextlib import chdir, closing
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gemseo_clustering.study.errors import Key, StudyError, error_context
-from gemseo_clustering.study.output.results import Results, choose_folder, write_results
+from gemseo_clustering.study.output.folder import choose_folder
+from gemseo_clustering.study.output.results import Results, write_results
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.samples import add_columns
 from gemseo_clustering.study.simulation.design_space import (
@@ -24,10 +26,10 @@ from gemseo_clustering.study.simulation.disciplines import (
     find_discipline,
     load_discipline,
 )
-from gemseo_clustering.study.simulation.experiments import DOESource
+from gemseo_clustering.study.simulation.simulator import Simulator
 from gemseo_clustering.study.steps.clustering import ClusteringStep
 from gemseo_clustering.study.steps.optimization import OptimizationStep
-from gemseo_clustering.study.steps.sampling import TableSource
+from gemseo_clustering.study.steps.sampling import DOESource, TableSource
 from gemseo_clustering.study.steps.surrogate import SurrogateStep
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
         SurrogateSection,
     )
     from gemseo_clustering.study.samples import SampleTable
+    from gemseo_clustering.study.simulation.workers.protocol import Pool
     from gemseo_clustering.study.steps.sampling import SampleSource
 
 _PACKAGES = (
@@ -50,21 +53,24 @@ _PACKAGES = (
 class Study:
     """A study that has been checked and is ready to run."""
 
-    def __init__(self, file: StudyFile, document: Document) -> None:
-        self._file, self._document = file, document
+    def __init__(self, file: StudyFile, document: Document, pool: Pool) -> None:
+        self._file, self._document, self._pool = file, document, pool
         self._inputs: list[Path] = []
         self._sources: dict[SampleSource, tuple[str, Key]] = {}
         """The suffix in the results and the key of each source of samples."""
         with document.locate_errors(), chdir(document.folder):
             self._check()
 
-    def run(self, output: str | Path = "", *, overwrite: bool = False) -> Results:
+    def run(
+        self, output: str | Path = "", *, overwrite: bool = False, fresh: bool = False
+    ) -> Results:
         """Run the study and write its results.
 
         Args:
             output: The results folder. If empty, take the one that the study names,
                 or else a new one beside the study file.
             overwrite: Whether to replace the results of an earlier run.
+            fresh: Whether to ignore the stored simulations.
 
         Returns:
             The results.
@@ -78,8 +84,9 @@ class Study:
         default = document.folder / f"{document.name}_results"
         with error_context():
             folder = choose_folder(output, default, overwrite, self._inputs)
-        with document.locate_errors(), chdir(document.folder):
-            step_results = self._run_steps()
+        simulator = Simulator(self._file.simulations, self._pool, fresh)
+        with document.locate_errors(), chdir(document.folder), closing(simulator):
+            step_results = self._run_steps(simulator)
         header = {
             "title": self._file.title or document.name,
             "versions": {"python": platform.python_version()}
@@ -94,14 +101,19 @@ class Study:
         if not (file.samples or file.surrogates or file.scenario or file.clustering):
             raise StudyError("There is nothing to do: add samples or a scenario.")
 
-        self._space = None
+        if file.simulations.scheduler and not find_spec("distributed"):
+            text = 'This needs Dask: pip install "gemseo-clustering[dask]".'
+            raise StudyError(text, "simulations", "scheduler")
+
+        self._space, values = None, {}
         if file.design_space is not None:
             with error_context("design_space"):
                 self._space = create_design_space(file.design_space)
+            values = self._space.get_current_value(as_dict=True)
         self._loaded: list[LoadedDiscipline] = []
         for position, discipline in enumerate(file.disciplines):
             with error_context("disciplines", position):
-                self._loaded.append(load_discipline(discipline, self._space))
+                self._loaded.append(load_discipline(discipline, values))
         if all(surrogate.discipline for surrogate in file.surrogates):
             self._check_design_variables([])
 
@@ -172,13 +184,13 @@ class Study:
         with error_context(*key):
             return SurrogateStep(section, source or self._get_source(), item, name)
 
-    def _run_steps(self) -> dict[str, Any]:
+    def _run_steps(self, simulator: Simulator) -> dict[str, Any]:
         """Run the steps, and return their results by section of the summary."""
         step_results: dict[str, Any] = {"samples": [], "surrogates": []}
         samples = {}
         for source, (suffix, key) in self._sources.items():
             with error_context(*key):
-                samples[source] = source.collect()
+                samples[source] = source.collect(simulator)
             step_results["samples"].append(_describe(samples[source], suffix))
 
         if self._clustering:
@@ -193,7 +205,7 @@ class Study:
         if self._optimization:
             models = [m for o in step_results["surrogates"] for m in o.models.values()]
             with error_context("scenario"):
-                step_results["scenario"] = self._optimization.run(models)
+                step_results["scenario"] = self._optimization.run(models, simulator)
         return step_results
 
 

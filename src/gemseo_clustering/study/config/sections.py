@@ -140,6 +140,19 @@ class ScenarioSection(Section):
     """Whether to use the disciplines' derivatives, or approximate the whole."""
 
 
+class SimulationsSection(Section):
+    """Where the simulations run, and for how long."""
+
+    n_processes: int = Field(default=1, ge=1, le=1024)
+    """The number of simultaneous simulations on this machine."""
+
+    timeout: FiniteFloat | None = Field(default=None, gt=0)
+    """The seconds after which a simulation is killed and counts as a failure."""
+
+    scheduler: str | None = Field(default=None, min_length=1)
+    """The address of a Dask scheduler, whose cluster then runs the simulations."""
+
+
 class StudyFile(Section):
     """A study: sample, cluster, fit, optimise."""
 
@@ -158,6 +171,7 @@ class StudyFile(Section):
     clustering: ClusteringSection | None = None
     surrogates: list[SurrogateSection] = []
     scenario: ScenarioSection | None = None
+    simulations: SimulationsSection = SimulationsSection()
 
     @model_validator(mode="before")
     @classmethod
@@ -165,5 +179,5 @@ class StudyFile(Section):
         """Give its default settings to a section that is named but left empty."""
         if not isinstance(data, dict):
             return data
-        bare = {"samples", "clustering", "scenario"}
+        bare = {"samples", "clustering", "scenario", "simulations"}
         return {k: {} if k in bare and v is None else v for k, v in data.items()}

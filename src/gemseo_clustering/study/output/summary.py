@@ -48,7 +48,8 @@ def describe_samples(samples: Summary) -> list[str]:
         names = enumerate_names(samples["disciplines"])
         return [
             f"Samples: {n_samples:,} of {names} by {samples['doe']}; "
-            f"{samples['n_reused']:,} reused, {n_failed:,} failed."
+            f"{samples['n_reused']:,} reused, {n_failed:,} failed.",
+            *_describe_reuse(samples),
         ]
     lines = [f"Samples: {n_samples:,} rows of {samples['table']}."]
     if n_failed:
@@ -61,6 +62,22 @@ def describe_samples(samples: Summary) -> list[str]:
     if units := samples["units"]:
         names = enumerate_names(f"{name} in {unit}" for name, unit in units.items())
         lines.append(f"  Units: {names}.")
+    return lines
+
+
+def _describe_reuse(samples: Summary) -> list[str]:
+    """Say which stored simulations were not reused or not tried again, and why."""
+    lines = [f"  Stored samples not reused: {why}." for why in samples["not_reused"]]
+    if n_skipped := samples["n_skipped"]:
+        lines.append(
+            f"  Failures not tried again: {n_skipped:,}. They failed twice in the same "
+            "way, and so did one more try; --fresh simulates every point."
+        )
+    if edited := enumerate_names(samples["edited_files"]):
+        lines.append(
+            f"  Warning: {edited} changed during the run. The samples mix two "
+            "versions and will not be reused: run the study again."
+        )
     return lines
 
 

@@ -31,28 +31,41 @@ from gemseo_clustering.study.simulation.file_dependencies import (
     FileTracker,
     digest_file,
     list_own_modules,
+    shorten_path,
 )
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
 
-    from gemseo.algos.design_space import DesignSpace
+    import numpy as np
 
     from gemseo_clustering.study.config.sections import DisciplineSection
 
 
 @dataclass
 class LoadedDiscipline:
-    """A discipline of a study, with what tells whether it has changed."""
+    """A discipline of a study, with the digests that tell whether it has changed."""
 
     section: DisciplineSection
     discipline: Discipline
 
-    identity: list[Any]
-    """Its name, its settings and the digests of its code."""
+    default_inputs: dict[str, np.ndarray]
+    """The values of the design space that it was given."""
+
+    package_digests: list[list[str | None]]
+    """The digests of the installed packages that define its class."""
+
+    file_digests: list[str | None]
+    """The digests of the files that its section names."""
 
     digests: Digests
     """The files that were read to create it."""
+
+    @property
+    def declared(self) -> Digests:
+        """The digests of the files that its section names, by path."""
+        paths = filter(None, [self.section.file, *self.section.depends_on])
+        return dict(zip(map(shorten_path, paths), self.file_digests, strict=True))
 
     @property
     def name(self) -> str:
@@ -61,9 +74,9 @@ class LoadedDiscipline:
 
 
 def load_discipline(
-    section: DisciplineSection, space: DesignSpace | None
+    section: DisciplineSection, default_inputs: dict[str, np.ndarray]
 ) -> LoadedDiscipline:
-    """Create a discipline, whose default inputs are the values of a design space."""
+    """Create a discipline, from the folder of the study."""
     tracker = FileTracker(Path.cwd())
     with import_beside([section]), tracker.watch():
         definition = _find_definition(section)
@@ -78,22 +91,21 @@ def load_discipline(
     for position, path in enumerate(section.depends_on):
         if not path.is_file():
             raise StudyError(f"There is no file {path}.", "depends_on", position)
-    code.append([digest_file(p) for p in (section.file, *section.depends_on) if p])
+    files = [digest_file(p) for p in (section.file, *section.depends_on) if p]
 
     if not has_own_jacobian(discipline) and (
         discipline.linearization_mode == discipline.LinearizationMode.AUTO
     ):
         discipline.set_jacobian_approximation()
-    if space:
-        set_defaults(discipline, space)
-    identity = [section.name, section.settings, code]
-    return LoadedDiscipline(section, discipline, identity, tracker.take_new_digests())
+    set_defaults(discipline, default_inputs)
+    digests = tracker.take_new_digests()
+    return LoadedDiscipline(section, discipline, default_inputs, code, files, digests)
 
 
-def set_defaults(discipline: Discipline, space: DesignSpace) -> None:
-    """Give a discipline the values of a design space as its default inputs."""
+def set_defaults(discipline: Discipline, values: dict[str, np.ndarray]) -> None:
+    """Set the default value of those inputs of a discipline that are given one."""
     grammar = discipline.io.input_grammar
-    for name, value in space.get_current_value(as_dict=True).items():
+    for name, value in values.items():
         if name in grammar:
             converter = grammar.data_converter
             grammar.defaults[name] = converter.convert_array_to_value(name, value)
@@ -122,9 +134,9 @@ def check_inputs(disciplines: Sequence[Discipline], names: Iterable[str]) -> Non
 
 @contextmanager
 def import_beside(sections: Iterable[DisciplineSection]) -> Iterator[None]:
-    """Let a block import the files beside those of some disciplines, as they are now.
+    """Within a block, import afresh the modules in the folders of some disciplines.
 
-    Modules that Python has in memory or compiled may predate an edit.
+    A module that Python holds in memory, or has compiled, may predate an edit.
     """
     folders = [section.file.resolve().parent for section in sections if section.file]
 

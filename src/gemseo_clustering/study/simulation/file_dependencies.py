@@ -6,7 +6,6 @@ import hashlib
 import os
 import shlex
 import shutil
-import site
 import sys
 import sysconfig
 import time
@@ -17,7 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
 Digests = dict[str, str | None]
 """The digest of each file that was read; ``None`` for one that was also written."""
@@ -26,9 +25,8 @@ _IGNORED = tuple(
     os.path.join(folder, "")  # noqa: PTH118
     for folder in (
         sysconfig.get_path("stdlib"),
-        *site.getsitepackages(),
-        site.getusersitepackages(),
-        str(Path(__file__).parents[1]),
+        *(p for p in sys.path if p.endswith(("site-packages", "dist-packages"))),
+        str(Path(__file__).parents[2]),
         *("/dev", "/proc", "/sys"),
     )
 )
@@ -38,20 +36,26 @@ _trackers: list[FileTracker] = []
 
 
 class FileTracker:
-    """A record of the files that the current process reads and runs."""
+    """A record, through an audit hook, of the files that this process reads or runs."""
 
     def __init__(self, folder: Path) -> None:
-        # Paths are kept relative, so that a copied study checks its own files.
         self._folder = folder
         self._digests: Digests = {}
-        self._pending: dict[str, bool] = {}
+        self._versions: dict[str, tuple[int, int] | None] = {}
+        """The modification time and the size of each file when it was digested."""
+        self._opened: dict[str, bool] = {}
+        """The files opened since the last digests, and whether they were written."""
+        self._always_checked: dict[str, bool] = {}
         self._start = time.time()
+        self._report_folder: Callable[[str], None] | None = None
 
     @contextmanager
-    def watch(self) -> Iterator[None]:
-        """Record what a block opens."""
+    def watch(
+        self, report_folder: Callable[[str], None] | None = None
+    ) -> Iterator[None]:
+        """Record what a block opens, and report the other folders that it works in."""
         _install_hook()
-        self._start = time.time()
+        self._report_folder = report_folder
         _trackers.append(self)
         try:
             yield
@@ -59,44 +63,74 @@ class FileTracker:
             _trackers.remove(self)
 
     def add(self, paths: Iterable[Any], is_written: bool = False) -> None:
-        """Record some paths."""
+        """Record that some files were opened."""
         for path in paths:
             name = os.path.abspath(os.fsdecode(path))  # noqa: PTH100
             if not name.startswith(_IGNORED):
-                self._pending[name] = is_written or self._pending.get(name, False)
+                self._opened[name] = is_written or self._opened.get(name, False)
+
+    def keep_checking(self, paths: Iterable[Path]) -> None:
+        """Notice any change to some files, though Python may never open them."""
+        self.add(paths)
+        self._always_checked = self._opened.copy()
+        self.take_new_digests()
+
+    def enter_folder(self, path: Any) -> None:
+        """Record that the process, or a program that it runs, works in a folder."""
+        folder = os.path.abspath(os.fsdecode(path))  # noqa: PTH100
+        if self._report_folder and folder != str(self._folder):
+            self._report_folder(folder)
 
     def take_new_digests(self) -> Digests:
-        """Return what was learnt since the last call."""
-        if not self._pending:
+        """Return the digests of the files that are new or changed since last asked."""
+        if not (self._opened or self._always_checked):
             return {}
-        news: Digests = {}
-        for name, is_written in self._pending.copy().items():
+        new: Digests = {}
+        for name, is_written in (self._always_checked | self._opened).items():
             with suppress(ValueError):
                 name = source_from_cache(name)
-            key = self._shorten(name)
-            if is_written and self._digests.get(key):
-                news[key] = None
-            elif key not in self._digests:
-                self._digests[key] = None
-                if not is_written and (digest := self._digest_if_older(Path(name))):
-                    news[key] = digest
-        self._digests |= news
+            if name not in self._digests:
+                digest = None if is_written else self._digest_input(name)
+            elif self._digests[name] is None or is_written:
+                digest = None
+            elif self._versions[name] != _read_version(name):
+                self._versions[name] = _read_version(name)
+                digest = digest_file(Path(name)) or "missing"
+            else:
+                continue
+            if digest != self._digests.get(name):
+                new[shorten_path(name, self._folder)] = digest
+            self._digests[name] = digest
         # This also forgets the files that were just opened to be digested.
-        self._pending.clear()
-        return news
+        self._opened.clear()
+        return new
 
-    def _shorten(self, name: str) -> str:
-        """Make a path relative to the study, unless it is on another drive."""
-        with suppress(ValueError):
-            return os.path.relpath(name, self._folder)
-        return name
-
-    def _digest_if_older(self, path: Path) -> str | None:
-        """Digest a file, unless a program wrote it while it was being watched."""
-        with suppress(OSError):
-            if not self._start <= path.stat().st_mtime <= time.time():
-                return digest_file(path)
+    def _digest_input(self, name: str) -> str | None:
+        """Digest a file, unless it is so recent that a solver must have written it."""
+        self._versions[name] = version = _read_version(name)
+        if version and not self._start <= version[0] / 1e9 <= time.time():
+            with suppress(OSError):
+                return digest_file(Path(name))
         return None
+
+
+def shorten_path(path: str | Path, folder: Path | None = None) -> str:
+    """Make a path relative to the study's folder, if they have a folder in common.
+
+    A study that is copied or moved then checks its own files, and the system's.
+    """
+    folder, absolute = folder or Path.cwd(), Path(os.path.abspath(path))  # noqa: PTH100
+    if absolute.parts[:2] == folder.parts[:2]:
+        return os.path.relpath(absolute, folder)
+    return str(absolute)
+
+
+def _read_version(name: str) -> tuple[int, int] | None:
+    """Return the modification time in nanoseconds and the size of a file."""
+    with suppress(OSError, ValueError):
+        status = Path(name).stat()
+        return status.st_mtime_ns, status.st_size
+    return None
 
 
 def digest_file(path: Path) -> str | None:
@@ -126,7 +160,7 @@ def _install_hook() -> None:
 
 
 def _audit(event: str, arguments: tuple[Any, ...]) -> None:
-    """Tell the active tracker of the files that are opened and the programs run."""
+    """Tell the active tracker of files opened, programs run and folders entered."""
     if not _trackers:
         return
     if event == "open" and not isinstance(arguments[0], int):
@@ -134,8 +168,11 @@ def _audit(event: str, arguments: tuple[Any, ...]) -> None:
         _trackers[-1].add([arguments[0]], is_written)
     elif event == "subprocess.Popen":
         _trackers[-1].add(_list_command_files(arguments[1], arguments[2]))
+        _trackers[-1].enter_folder(arguments[2] or os.curdir)
     elif event == "os.system":
         _trackers[-1].add(_list_command_files(arguments[0], None))
+    elif event == "os.chdir" and not isinstance(arguments[0], int):
+        _trackers[-1].enter_folder(arguments[0])
 
 
 def _list_command_files(command: Any, folder: Any) -> Iterator[Path]:

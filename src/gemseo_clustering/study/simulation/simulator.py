@@ -1,181 +1,250 @@
-"""One evaluation of some disciplines, in this process or in workers."""
+"""Running simulations in workers, and reusing those of earlier runs."""
 
 from __future__ import annotations
 
-import os
-from concurrent.futures import ProcessPoolExecutor, as_completed
-from contextlib import ExitStack, contextmanager
-from multiprocessing import parent_process
-from pathlib import Path
-from threading import Thread
-from typing import TYPE_CHECKING, Any, NamedTuple
+from contextlib import closing
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gemseo.caches.simple_cache import SimpleCache
-from gemseo.core.execution_status import ExecutionStatus
-from gemseo.mda.factory import MDAFactory
-from gemseo.mda.quasi_newton import MDAQuasiNewton
 
-from gemseo_clustering.gemseo_internals import reset_residual_scale
-from gemseo_clustering.study.errors import describe_exception
-from gemseo_clustering.study.simulation.disciplines import (
-    check_inputs,
-    import_beside,
-    load_discipline,
+from gemseo_clustering.study.progress import LOGGER, create_bar
+from gemseo_clustering.study.simulation.journal import (
+    Point,
+    Simulation,
+    format_failure,
 )
-from gemseo_clustering.study.simulation.file_dependencies import Digests, FileTracker
+from gemseo_clustering.study.simulation.reuse import (
+    choose_check_points,
+    classify_failure,
+    find_difference,
+)
+from gemseo_clustering.study.simulation.store import Series, Store
+from gemseo_clustering.study.simulation.workers.protocol import describe_timeout
 
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterator, Sequence
+    from collections.abc import Generator, Sequence
 
-    from gemseo.algos.design_space import DesignSpace
+    from numpy.typing import ArrayLike
 
-    from gemseo_clustering.study.config.sections import Choice, DisciplineSection
-    from gemseo_clustering.study.simulation.disciplines import LoadedDiscipline
-    from gemseo_clustering.study.simulation.store import Outputs, Point
-
-_MAX_MDA_ITERATIONS = 100
+    from gemseo_clustering.study.config.sections import SimulationsSection
+    from gemseo_clustering.study.simulation.system import System
+    from gemseo_clustering.study.simulation.workers.protocol import Pool, Task
 
 
-class Simulation(NamedTuple):
-    """The outputs at a point, or else the reason why there are none."""
-
-    point: Point
-    outputs: Outputs
-    error: str
-    digests: Digests
+class SimulationError(RuntimeError):
+    """A discipline raised, crashed or timed out in a worker."""
 
 
 class Simulator:
-    """Disciplines as a function of a point, their couplings solved."""
+    """The workers and the stores of one run of a study, which must close it."""
 
     def __init__(
-        self, loaded: Sequence[LoadedDiscipline], space: DesignSpace, mda: Choice
+        self, settings: SimulationsSection, local_pool: Pool, is_fresh: bool = False
     ) -> None:
-        self._sections = [item.section for item in loaded]
-        self._space, self.mda = space, mda
-        self._folder = Path.cwd()
-        self._tracker = FileTracker(self._folder)
-        disciplines = [item.discipline for item in loaded]
-        settings = {"max_mda_iter": _MAX_MDA_ITERATIONS} | mda.settings
-        process = MDAFactory().create(mda.name, disciplines, **settings)
-        self._solvers = getattr(process, "inner_mdas", [process])
-        for solver in self._solvers:
-            if isinstance(solver, MDAQuasiNewton):
-                # It may compute its last residual alone, and would scale it by itself.
-                solver.scaling = solver.ResidualScaling.NO_SCALING
-        self._process = process if len(loaded) > 1 or self._solvers else disciplines[0]
-
-        grammar = self._process.io.input_grammar
-        computed = {name for d in disciplines for name in d.io.output_grammar}
-        self._inputs = [
-            (name, slice(places.start, places.stop), space.get_type(name) == "integer")
-            for name, places in space.names_to_indices.items()
-            if name in grammar and name not in computed
-        ]
-        check_inputs([self._process], (name for name, _, _ in self._inputs))
-        self.output_names = [
-            name
-            for discipline in disciplines
-            for name in discipline.io.output_grammar
-            if discipline.io.output_grammar.data_converter.is_numeric(name)
-        ]
-
-    @contextmanager
-    def activate(self) -> Iterator[None]:
-        """Let a block simulate, and learn which files the simulations read."""
-        # With statuses on, a discipline that has failed once refuses to run again.
-        had_statuses, ExecutionStatus.is_enabled = ExecutionStatus.is_enabled, False
-        # No point comes twice, and the cache costs more than a cheap simulation.
-        cache = self._process.cache
-        if isinstance(cache, SimpleCache):
-            self._process.cache = None
-        try:
-            with import_beside(self._sections), self._tracker.watch():
-                yield
-        finally:
-            ExecutionStatus.is_enabled, self._process.cache = had_statuses, cache
-
-    def simulate(self, point: Point) -> Simulation:
-        """Run one simulation; whatever it raises is a failure of that one alone."""
-        try:
-            outputs, error = self._evaluate(point), ""
-        except (Exception, SystemExit) as exception:
-            outputs, error = {}, describe_exception(exception)
-        # A wrapper that fails in its own directory stays there.
-        os.chdir(self._folder)
-        return Simulation(point, outputs, error, self._tracker.take_new_digests())
-
-    def simulate_all(
-        self, points: Sequence[Point], n_processes: int, nominal: DesignSpace | None
-    ) -> Generator[Simulation, None, None]:
-        """Yield each simulation as soon as it ends.
+        """Prepare a run; no worker starts before it is needed.
 
         Args:
-            points: Where to simulate.
-            n_processes: The number of simultaneous simulations.
-            nominal: The design space that gave the disciplines their default inputs.
+            settings: Where and for how long simulations run.
+            local_pool: The workers of this machine.
+            is_fresh: Whether to ignore the simulations of earlier runs.
         """
-        if n_processes == 1:
-            with self.activate():
-                yield from map(self.simulate, points)
-            return
+        self.settings, self._is_fresh = settings, is_fresh
+        self._local_pool = local_pool
+        self._samplers: dict[System, _Sampler] = {}
 
-        # Each worker creates its own disciplines, which need not be picklable.
-        recipe = (self._sections, nominal, self._space, self.mda)
-        pool = ProcessPoolExecutor(n_processes, None, _start_worker, recipe)
-        try:
-            futures = [pool.submit(_simulate_in_worker, point) for point in points]
-            for future in as_completed(futures):
-                yield future.result()
-        finally:
-            pool.shutdown(cancel_futures=True)
+    def simulate(
+        self,
+        system: System,
+        points: ArrayLike,
+        *,
+        n_processes: int | None = None,
+        show_progress: bool = False,
+    ) -> list[Simulation]:
+        """Return the simulation of each point, in order. A failure raises nothing.
 
-    def _evaluate(self, point: Point) -> Outputs:
-        vector = np.array(point)
-        convert = self._process.io.input_grammar.data_converter.convert_array_to_value
-        inputs = {
-            name: convert(
-                name, vector[part].astype(int) if is_integer else vector[part]
-            )
-            for name, part, is_integer in self._inputs
-        }
-        for solver in self._solvers:
-            # GEMSEO would measure convergence against the first point's residual.
-            for stage in getattr(solver, "mda_sequence", [solver]):
-                reset_residual_scale(stage)
-        data = self._process.execute(inputs)
-        for solver in self._solvers:
-            if not solver.normed_residual <= solver.settings.tolerance:
-                raise RuntimeError("The couplings did not converge.")
+        Each new simulation is stored as soon as it ends. Stored ones are reused once
+        checked, and a point is not simulated twice in one run.
+
+        Args:
+            system: What to simulate.
+            points: The points, shaped (points, dimension of the system's space).
+            n_processes: The number of simultaneous simulations, if not the study's.
+            show_progress: Whether to log the work and to show a progress bar.
+        """
+        if system not in self._samplers:
+            store = Store(system, self._is_fresh)
+            self._samplers[system] = _Sampler(system, store, self._pool, self.settings)
+        sampler = self._samplers[system]
+        sampler.n_processes = n_processes or self.settings.n_processes
+        sampler.show_progress = show_progress
+        return sampler.sample(list(map(tuple, np.asarray(points, float).tolist())))
+
+    def describe_reuse(self, system: System) -> dict[str, Any]:
+        """Return for the summary what became of the stored simulations of a system."""
+        sampler = self._samplers[system]
         return {
-            name: np.asarray(data[name]).real.ravel().tolist()
-            for name in self.output_names
+            "n_checks": sampler.n_checks,
+            "not_reused": list(sampler.objections),
+            "edited_files": sampler.store.list_edited_files(),
         }
 
+    def call(self, task: Task, item: Any) -> Any:
+        """Run one item of any task in a worker, without the store.
 
-_worker: dict[str, Any] = {}
-"""What a worker process keeps between two simulations."""
+        Raises:
+            SimulationError: When it fails.
+        """
+        ((_, reply),) = self._pool.map(task, [item], 1, self.settings.timeout)
+        if reply.error:
+            raise SimulationError(format_failure(*reply[1:]))
+        return reply.value
+
+    def close(self) -> None:
+        """Stop the workers and close the journals."""
+        for sampler in self._samplers.values():
+            sampler.store.journal.close()
+        vars(self).pop("_pool", self._local_pool).close()
+
+    @cached_property
+    def _pool(self) -> Pool:
+        if self.settings.scheduler is None:
+            return self._local_pool
+        from gemseo_clustering.study.simulation.workers.dask_pool import DaskPool
+
+        return DaskPool(self.settings.scheduler)
 
 
-def _start_worker(
-    sections: list[DisciplineSection],
-    nominal: DesignSpace | None,
-    space: DesignSpace,
-    mda: Choice,
-) -> None:
-    simulator = Simulator([load_discipline(s, nominal) for s in sections], space, mda)
-    _worker.update(simulator=simulator, stack=ExitStack())
-    _worker["stack"].enter_context(simulator.activate())
-    Thread(target=_exit_with_parent, daemon=True).start()
+class _Sampler:
+    """The choice, for each point of one system, between the store and the workers."""
 
+    n_processes = 1
+    show_progress = False
 
-def _simulate_in_worker(point: Point) -> Simulation:
-    return _worker["simulator"].simulate(point)
+    n_checks = 0
+    """The number of simulations spent on checking stored ones."""
 
+    objections: dict[str, None]
+    """The reasons why stored simulations were not reused, each once."""
 
-def _exit_with_parent() -> None:
-    """End this worker when the study is killed, instead of waiting for ever."""
-    if parent := parent_process():
-        parent.join()
-        os._exit(1)
+    def __init__(
+        self, system: System, store: Store, pool: Pool, settings: SimulationsSection
+    ) -> None:
+        self._system, self.store = system, store
+        self._pool, self._timeout = pool, settings.timeout
+        self.objections = {}
+        self._spare: dict[Point, Simulation] = {}
+        """The successes of checks that found a change, to use if they are asked for."""
+
+    def sample(self, points: list[Point]) -> list[Simulation]:
+        """Return the simulation of each point."""
+        self._reuse_successes(points)
+        self._reuse_failures(self._list_unknown(points))
+        self._simulate(self._list_unknown(points))
+        return [self.store.known[point] for point in points]
+
+    def _list_unknown(self, points: Sequence[Point]) -> list[Point]:
+        return [p for p in dict.fromkeys(points) if p not in self.store.known]
+
+    def _reuse_successes(self, points: Sequence[Point]) -> None:
+        """Check each stored series that has some of the points, from the latest."""
+        store = self.store
+        wanted = set(self._list_unknown(points))
+        objections: dict[str, set[Point]] = {}
+        for series in store.series:
+            if offered := series.successes.keys() & wanted:
+                series.objection = series.objection or self._check(series)
+                if series.objection:
+                    objections.setdefault(series.objection, offered)
+                else:
+                    store.trust(series)
+                    wanted -= offered
+            if series.is_trusted:
+                # What an older series has there is unlikely to hold.
+                wanted -= series.failures.keys()
+
+        # Older series are out of date for older reasons, which would only confuse.
+        reasons = [text for text, offered in objections.items() if offered & wanted]
+        if wanted and store.change:
+            reasons.insert(0, store.change)
+        elif not store.known and any(series.successes for series in store.series):
+            reasons.append("they are at other points")
+        self.objections |= dict.fromkeys(reasons[:1])
+
+    def _check(self, series: Series) -> str:
+        """Simulate a little of a series again, and say why it is stale if it is."""
+        if self.show_progress:
+            LOGGER.info("Checking the stored simulations")
+        points = choose_check_points(list(series.successes.values()))
+        first = self._repeat(points)
+        if series.header.format == 1 and any(s.folder for s in first):
+            objection = "version 0.1.0 could mix up the run folders of simulations"
+        else:
+            objection = find_difference(
+                series.successes,
+                first,
+                lambda: self._repeat(points),
+                self._system.output_names,
+            )
+        if objection:
+            self._spare |= {s.point: s for s in first if not s.error}
+        return objection
+
+    def _repeat(self, points: list[Point]) -> list[Simulation]:
+        """Simulate points for a check; a failure may be chance, so it is retried."""
+        found: dict[Point, Simulation] = {}
+        for _ in range(2):
+            todo = [p for p in points if p not in found or found[p].error]
+            found |= {simulation.point: simulation for simulation in self._run(todo)}
+            self.n_checks += len(todo)
+        return [found[point] for point in points]
+
+    def _reuse_failures(self, points: Sequence[Point]) -> None:
+        """Among points that failed twice in one way, try one; skip the rest if so."""
+        groups: dict[str, list[list[Simulation]]] = {}
+        for point in points if self.store.series else ():
+            failures = self.store.list_failures(point)
+            kinds = [classify_failure(failure) for failure in failures[-2:]]
+            if len(kinds) == 2 and len({*kinds}) == 1 and self._holds(failures[-1]):
+                groups.setdefault(kinds[0], []).append(failures)
+
+        # Each run tries the point that was tried least, so that all get their turn.
+        trials = {kind: min(group, key=len)[0].point for kind, group in groups.items()}
+        self._simulate(list(trials.values()))
+        known = self.store.known
+        for kind, point in trials.items():
+            if known[point].error and classify_failure(known[point]) == kind:
+                for *_, last in groups[kind]:
+                    known.setdefault(last.point, last)
+
+    def _holds(self, failure: Simulation) -> bool:
+        """Tell whether a failure is not that of another timeout than today's."""
+        is_timeout = failure.error.startswith("Timed out")
+        return not is_timeout or failure.error == describe_timeout(self._timeout)
+
+    def _simulate(self, points: list[Point]) -> None:
+        """Simulate points, and store each result as soon as it comes."""
+        for point in self._spare.keys() & points:
+            self.store.add(self._spare.pop(point))
+        if not (points := self._list_unknown(points)):
+            return
+        if self.show_progress:
+            plural = "s" * (len(points) > 1)
+            LOGGER.info("Running %s simulation%s", f"{len(points):,}", plural)
+        bar = create_bar(len(points), is_shown=self.show_progress)
+        with bar, closing(self._run(points)) as simulations:
+            for simulation in simulations:
+                self.store.add(simulation)
+                bar.update()
+
+    def _run(self, points: list[Point]) -> Generator[Simulation, None, None]:
+        """Yield the simulation of each point as it ends."""
+        system = self._system
+        replies = self._pool.map(system.task, points, self.n_processes, self._timeout)
+        with closing(replies):
+            for position, (value, error, log, folder) in replies:
+                outputs, digests = value or ({}, {})
+                if digests:
+                    self.store.journal.add_digests(digests)
+                error = error or system.find_bad_output(outputs)
+                yield Simulation(points[position], outputs, error, log, folder)

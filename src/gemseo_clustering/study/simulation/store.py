@@ -1,82 +1,161 @@
-"""The finished simulations, kept on disk from one run to the next."""
+"""The simulations of a system that earlier runs have kept, and those of this run."""
 
 from __future__ import annotations
 
-import json
-from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
-from typing import TYPE_CHECKING, Any, TextIO
-from uuid import uuid4
+from typing import TYPE_CHECKING
 
-from gemseo_clustering.study.simulation.file_dependencies import Digests, digest_file
+from gemseo_clustering.spelling import enumerate_names
+from gemseo_clustering.study.simulation.file_dependencies import digest_file
+from gemseo_clustering.study.simulation.journal import (
+    EDITED,
+    FORMAT,
+    Header,
+    JournalWriter,
+    Point,
+    Simulation,
+    read_header,
+    read_records,
+)
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
     from pathlib import Path
+
+    from gemseo_clustering.study.simulation.file_dependencies import Digests
+    from gemseo_clustering.study.simulation.system import System
 
 FOLDER_NAME = "gemseo_samples"
 """The name of the store, beside the study file."""
 
-Point = tuple[float, ...]
-Outputs = dict[str, list[float]]
+
+@dataclass(eq=False)
+class Series:
+    """The simulations of one or several runs that were checked to agree."""
+
+    header: Header
+    """The header of its latest journal."""
+
+    successes: dict[Point, Simulation] = field(default_factory=dict)
+    """The successes, from the oldest."""
+
+    failures: dict[Point, list[Simulation]] = field(default_factory=dict)
+    """The failures at each point, from the oldest."""
+
+    objection: str = ""
+    """Why it cannot be reused, if it cannot."""
+
+    is_trusted: bool = False
+    """Whether this run has simulated some of it again, and found the same."""
 
 
 class Store:
-    """Journals of simulations, one a run, to which lines are only ever added.
+    """The journals of a system in the folder of a study. None is ever deleted."""
 
-    A line is either a point with its outputs, or the digests of files that the
-    simulations read. A journal is used only while these files are unchanged.
-    """
+    series: list[Series]
+    """The stored simulations that have the system's fingerprint, from the latest."""
 
-    def __init__(self, folder: Path, fingerprint: str, digests: Digests) -> None:
-        """Open the store of a study.
+    change: str = ""
+    """What has changed, if the latest run of these disciplines had another one."""
 
-        Args:
-            folder: The folder of the study.
-            fingerprint: What identifies the disciplines and their inputs.
-            digests: The files that the disciplines are known to depend on.
-        """
-        self._folder = folder
-        self._fingerprint = fingerprint
-        self._digests = digests
-        self._journal: TextIO | None = None
+    known: dict[Point, Simulation]
+    """The simulations of this run, and the earlier ones that it trusts."""
 
-    def load(self) -> dict[Point, Outputs]:
-        """Return the simulations that are still valid."""
-        digest = cache(lambda name: digest_file(self._folder / name))
-        simulations: dict[Point, Outputs] = {}
-        for path in (self._folder / FOLDER_NAME).glob(f"{self._fingerprint}-*.jsonl"):
-            digests: Digests = {}
-            found = {}
-            for record in _read_records(path):
-                if isinstance(record, dict):
-                    digests |= record
-                else:
-                    found[tuple(record[0])] = record[1]
-            if all(old in (None, digest(name)) for name, old in digests.items()):
-                simulations |= found
-        return simulations
+    journal: JournalWriter
+    """The journal of this run."""
 
-    def open(self) -> TextIO:
-        """Start a journal, which the caller closes."""
-        path = self._folder / FOLDER_NAME / f"{self._fingerprint}-{uuid4().hex}.jsonl"
-        path.parent.mkdir(exist_ok=True)
-        # Each line goes to the system at once, where it outlives the process.
-        self._journal = path.open("x", buffering=1, encoding="ascii")
-        self.add_digests(self._digests)
-        return self._journal
+    def __init__(self, system: System, is_fresh: bool) -> None:
+        """Read the journals of a system, or ignore them if the run is fresh."""
+        self._system = system
+        study_folder = system.task.folder
+        self._digest = cache(lambda name: digest_file(study_folder / name))
+        folder = study_folder / FOLDER_NAME
+        header = Header(
+            is_fresh=is_fresh, disciplines=system.discipline_names, parts=system.parts
+        )
+        self.journal = JournalWriter(
+            folder, system.fingerprint, header, system.declared_digests
+        )
+        self.series, self.known = [], {}
+        if not is_fresh:
+            headers = {path: read_header(path) for path in folder.glob("*-*.jsonl")}
+            self._load(dict(sorted(headers.items(), key=lambda item: item[1].time)))
 
-    def add_digests(self, digests: Digests) -> None:
-        """Record files that the simulations depend on."""
-        if digests:
-            print(json.dumps(digests), file=self._journal)
+    def add(self, simulation: Simulation) -> None:
+        """Keep a new simulation."""
+        self.journal.add(simulation)
+        self.known[simulation.point] = simulation
 
-    def add(self, point: Point, outputs: Outputs) -> None:
-        """Record a simulation."""
-        print(json.dumps([point, outputs]), file=self._journal)
+    def trust(self, series: Series) -> None:
+        """Reuse a series; the first one is continued by the journal of this run."""
+        if not any(other.is_trusted for other in self.series):
+            self.journal.header.series = series.header.series
+        series.is_trusted = True
+        self.known = series.successes | self.known
 
+    def list_failures(self, point: Point) -> list[Simulation]:
+        """Return the earlier failures at a point, from the oldest."""
+        usable = (series for series in reversed(self.series) if not series.objection)
+        return [f for series in usable for f in series.failures.get(point, ())]
 
-def _read_records(path: Path) -> Iterator[Any]:
-    """Read a journal, up to the line that was being written if its run was killed."""
-    with path.open(encoding="ascii") as journal, suppress(ValueError):
-        yield from map(json.loads, journal)
+    def list_edited_files(self) -> list[str]:
+        """Return the files that have changed between two simulations of this run."""
+        return [name for name, new in self.journal.digests.items() if new == EDITED]
+
+    def _load(self, headers: dict[Path, Header]) -> None:
+        """Read the journals, given from the oldest, that have the fingerprint."""
+        prefix = f"{self._system.fingerprint}-"
+        ours = {p: header for p, header in headers.items() if p.name.startswith(prefix)}
+        last_fresh = max((h.time for h in ours.values() if h.is_fresh), default=0)
+        found: dict[tuple[str, str], Series] = {}
+        for path, header in ours.items():
+            if header.format > FORMAT:
+                continue
+            simulations, digests = read_records(path)
+            objection = self._find_objection(header, digests)
+            if header.time < last_fresh:
+                objection = "a later run with --fresh superseded them"
+            key = header.series, objection
+            found[key] = series = found.pop(key, Series(header, objection=objection))
+            series.header = header
+            self._fill(series, simulations)
+        self.series = list(reversed(found.values()))
+
+        for path, header in reversed(headers.items()):
+            if path in ours or (change := self._describe_change(path, header)):
+                self.change = "" if path in ours else change
+                break
+
+    def _fill(self, series: Series, simulations: list[Simulation]) -> None:
+        for simulation in simulations:
+            # The outputs that matter may not be those of the run that stored it.
+            if simulation.outputs:
+                error = self._system.find_bad_output(simulation.outputs)
+                if error != simulation.error:
+                    simulation = simulation._replace(error=error)
+            if simulation.error:
+                series.failures.setdefault(simulation.point, []).append(simulation)
+            else:
+                series.successes[simulation.point] = simulation
+
+    def _find_objection(self, header: Header, digests: Digests) -> str:
+        """Say why a journal cannot be reused, as far as is known without simulating."""
+        if header.format == 1 and self._system.is_coupled:
+            return "version 0.1.0 could store wrong values for coupled disciplines"
+        if edited := [name for name, old in digests.items() if old == EDITED]:
+            return f"{enumerate_names(edited)} changed while they were simulated"
+        changed = [n for n, old in digests.items() if old and old != self._digest(n)]
+        return f"{enumerate_names(changed)} changed" if changed else ""
+
+    def _describe_change(self, path: Path, header: Header) -> str:
+        """Say how a journal of the same disciplines got another fingerprint."""
+        system = self._system
+        if header.format == 1:
+            simulations, _ = read_records(path)
+            if simulations and [*simulations[0].outputs] == system.task.output_names:
+                return "the code, settings or inputs changed since version 0.1.0 ran"
+        if header.disciplines != system.discipline_names:
+            return ""
+        old, new = header.parts, system.parts
+        changed = [name for name in new | old if old.get(name) != new.get(name)]
+        return f"{enumerate_names(changed) or 'the disciplines'} changed"

@@ -74,6 +74,9 @@ class ClusteringStep:
                 raise StudyError(text, "settings", "n_clusters")
             settings["n_clusters"] = "auto"
         count = settings.get("n_clusters")
+        if count == "auto":
+            default = fields["n_clusters_range"].default
+            count, _ = settings.get("n_clusters_range", default)
         if isinstance(count, int) and count > source.n_samples:
             text = f"There are only {source.n_samples:,} samples."
             raise StudyError(text, "settings", "n_clusters")

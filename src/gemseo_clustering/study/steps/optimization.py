@@ -25,12 +25,18 @@ from gemseo_clustering.study.output.figures import plot_history
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER, create_bar
 from gemseo_clustering.study.samples import TableColumns, add_columns, to_columns
+from gemseo_clustering.study.simulation.couplings import (
+    complete_mda_settings,
+    enforce_convergence,
+)
 from gemseo_clustering.study.simulation.disciplines import (
     check_inputs,
-    import_beside,
     set_defaults,
 )
-from gemseo_clustering.study.simulation.simulator import Simulator
+from gemseo_clustering.study.simulation.remote_discipline import (
+    create_remote_disciplines,
+)
+from gemseo_clustering.study.simulation.system import System
 from gemseo_clustering.study.steps.verification import verify
 
 if TYPE_CHECKING:
@@ -43,6 +49,7 @@ if TYPE_CHECKING:
 
     from gemseo_clustering.study.config.sections import ScenarioSection
     from gemseo_clustering.study.simulation.disciplines import LoadedDiscipline
+    from gemseo_clustering.study.simulation.simulator import Simulator
     from gemseo_clustering.study.steps.surrogate import SurrogateStep
 
 
@@ -68,7 +75,11 @@ class OptimizationStep:
             self._optimizer = check_choice("optimizer", section.optimizer)
 
         disciplines = self._substitute(
-            [DummyDiscipline(s.name, s.input_names, s.output_names) for s in surrogates]
+            [item.discipline for item in loaded],
+            [
+                DummyDiscipline(s.name, s.input_names, s.output_names)
+                for s in surrogates
+            ],
         )
         self._check_variables(disciplines)
         with error_context("formulation"):
@@ -84,15 +95,18 @@ class OptimizationStep:
             # An objective in thousands beside constraints in hundredths stalls SLSQP.
             self._optimizer.setdefault("scaling_threshold", 1.0)
 
-        self._truth = None
+        self._true_system = None
         if surrogates and all(surrogate.replaced for surrogate in surrogates):
             mda = Choice(
                 name=settings.get("main_mda_name", "MDAChain"),
                 settings=settings.get("main_mda_settings", {}),
             )
-            self._truth = Simulator(loaded, problem.design_space, mda)
+            names = [section.objective_name]
+            names += [constraint.output_name for constraint in section.constraints]
+            space = problem.design_space
+            self._true_system = System(loaded, space, mda, list(dict.fromkeys(names)))
 
-    def run(self, models: Sequence[BaseRegressor]) -> StepResult:
+    def run(self, models: Sequence[BaseRegressor], simulator: Simulator) -> StepResult:
         """Optimise, given the fitted model of each surrogate."""
         section = self._section
         LOGGER.info(
@@ -103,11 +117,13 @@ class OptimizationStep:
             for surrogate, model in zip(self._surrogates, models, strict=True)
         ]
         for discipline in stand_ins:
-            set_defaults(discipline, self._space)
-        with import_beside(item.section for item in self._loaded):
-            disciplines = self._substitute(stand_ins)
-            scenario = self._create_scenario(disciplines, self._formulation)
-            completed, message = self._execute(scenario)
+            set_defaults(discipline, self._space.get_current_value(as_dict=True))
+        remote = create_remote_disciplines(self._loaded, simulator)
+        disciplines = self._substitute(remote, stand_ins)
+        scenario = self._create_scenario(disciplines, self._formulation)
+        for process in scenario.formulation.get_top_level_disciplines():
+            enforce_convergence(process)
+        completed, message = self._execute(scenario)
 
         problem = scenario.formulation.optimization_problem
         optimum = problem.optimum
@@ -127,17 +143,20 @@ class OptimizationStep:
             "objective": objective,
             "feasible": bool(optimum.is_feasible),
             "design": {name: value.tolist() for name, value in design.items()},
-            "true": self._truth and verify(self._truth, section, problem, objective),
+            "true": self._true_system
+            and verify(simulator, self._true_system, section, problem, objective),
         }
         figure = plot_history(history, section.objective_name)
         return StepResult(summary, {"history": history}, {}, {"History": figure})
 
-    def _substitute(self, stand_ins: Sequence[Discipline]) -> list[Discipline]:
+    def _substitute(
+        self, disciplines: Sequence[Discipline], stand_ins: Sequence[Discipline]
+    ) -> list[Discipline]:
         """List the disciplines, with the surrogates in their places."""
         pairs = list(zip(self._surrogates, stand_ins, strict=True))
         places = {id(surrogate.replaced): stand_in for surrogate, stand_in in pairs}
         return [
-            *(places.get(id(item), item.discipline) for item in self._loaded),
+            *map(places.get, map(id, self._loaded), disciplines),
             *(stand_in for surrogate, stand_in in pairs if surrogate.replaced is None),
         ]
 
@@ -184,7 +203,7 @@ class OptimizationStep:
             deepcopy(self._space),
             maximize_objective=section.maximize_objective,
             formulation_name=section.formulation.name,
-            **settings,
+            **_complete_formulation_settings(section.formulation.name, settings),
         )
         for position, constraint in enumerate(section.constraints):
             # An output may be bounded on both sides, and is stored under this name.
@@ -213,6 +232,21 @@ class OptimizationStep:
         if not any(value is not None and np.isfinite(value) for value in values):
             raise StudyError(f"No design could be evaluated. {message}")
         return scenario.optimization_result is not None, message
+
+
+def _complete_formulation_settings(
+    name: str, settings: dict[str, Any]
+) -> dict[str, Any]:
+    """Keep a formulation off GEMSEO's threads, which hide a discipline's failure."""
+    settings = settings.copy()
+    if name == "MDF":
+        key = "main_mda_settings"
+        settings[key] = complete_mda_settings(dict(settings.get(key, {})))
+    elif name == "IDF":
+        key = "mda_chain_settings_for_start_at_equilibrium"
+        mda_settings = complete_mda_settings(dict(settings.get(key, {})))
+        settings |= {key: mda_settings | {"n_processes": 1}, "n_processes": 1}
+    return settings
 
 
 def _to_float(value: Any) -> float:

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import warnings
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from gemseo.algos.parameter_space import ParameterSpace
+from gemseo.mlearning.regression.algos.base_fce import BaseFCERegressor
 from gemseo.mlearning.regression.algos.factory import RegressorFactory
 
 from gemseo_clustering.data.tables.cells import INPUTS, OUTPUTS
@@ -14,7 +18,7 @@ from gemseo_clustering.study.config.algorithm_names import (
     check_transformer_keys,
     find_seed,
 )
-from gemseo_clustering.study.errors import StudyError, check_names
+from gemseo_clustering.study.errors import StudyError, check_names, describe_exception
 from gemseo_clustering.study.output.figures import plot_validation
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER, create_bar
@@ -37,6 +41,9 @@ _ENOUGH_HELD_OUT = 200
 
 _FOLD_SEED = 0
 
+_N_TRIAL_SAMPLES = 16
+"""The number of samples of the first fit that checks a regressor."""
+
 
 class SurrogateStep:
     """A regressor to fit and validate; creating the step checks its settings."""
@@ -58,6 +65,9 @@ class SurrogateStep:
         """
         self._algorithm = section.name
         self._settings = check_choice("regressor", section)
+        self._class = RegressorFactory().get_class(section.name)
+        if issubclass(self._class, BaseFCERegressor) and not find_spec("openturns"):
+            raise StudyError("This regressor needs the package openturns.", "name")
         self.source, self.replaced, self.name = source, replaced, name
         self.has_chosen_inputs = bool(self._settings.get("input_names"))
 
@@ -67,6 +77,7 @@ class SurrogateStep:
         self._groups = dict.fromkeys(self.input_names, INPUTS)
         self._groups |= dict.fromkeys(self.output_names, OUTPUTS)
         check_transformer_keys(self._settings, [*self._groups, INPUTS, OUTPUTS])
+        self._try_fit(source.preview())
 
     def run(self, samples: SampleTable) -> StepResult:
         """Fit the regressor on the samples that have no missing value."""
@@ -74,11 +85,12 @@ class SurrogateStep:
         LOGGER.info("Fitting %s to %s samples", self._algorithm, f"{len(rows):,}")
         folds = _choose_folds(len(rows))
         with create_bar(1 + len(folds)) as bar:
-            model = self._fit(samples, rows)
+            model = self._fit(samples, rows, self._settings)
             bar.update()
             predictions = []
             for fold in folds:
-                fold_model = self._fit(samples, np.delete(rows, fold))
+                others = np.delete(rows, fold)
+                fold_model = self._fit(samples, others, self._settings)
                 inputs = {n: samples.variables[n][rows[fold]] for n in self.input_names}
                 predictions.append(to_columns(fold_model.predict(inputs)))
                 bar.update()
@@ -141,14 +153,63 @@ class SurrogateStep:
         self._settings[key] = given or names
         return given or names
 
-    def _fit(self, samples: SampleTable, rows: np.ndarray) -> BaseRegressor:
-        class_ = RegressorFactory().get_class(self._algorithm)
-        settings: dict[str, Any] = {"transformer": class_.DEFAULT_TRANSFORMER}
-        model = class_(
-            samples.to_dataset(self._groups, rows), **settings | self._settings
-        )
+    def _try_fit(self, preview: SampleTable) -> None:
+        """Refuse a regressor that is sure to fail, before anything is simulated.
+
+        A fit to a few samples is enough to accept it. It is refused only if it fails
+        with as many samples as the smallest fit of the validation will have.
+        """
+        rows = preview.find_complete_rows(self._groups)
+        n_learnt = len(rows) - len(_choose_folds(len(rows))[0])
+        rows = np.random.default_rng(_FOLD_SEED).permutation(rows)[:n_learnt]
+        settings = self._settings.copy()
+        if "transformer" in settings:
+            # The sizes of the outputs are not known yet.
+            settings["transformer"] = {
+                key: transformer
+                for key, transformer in settings["transformer"].items()
+                if key == INPUTS or key in self.input_names
+            }
+        size = _N_TRIAL_SAMPLES
+        while True:
+            try:
+                with warnings.catch_warnings(action="ignore"):
+                    self._fit(preview, rows[:size], settings)
+                return
+            except Exception as error:
+                if size >= n_learnt:
+                    raise StudyError(
+                        f"{self._algorithm} cannot learn from the {n_learnt:,} samples "
+                        "that remain while a fifth is held out. "
+                        + describe_exception(error)
+                    ) from error
+            size *= 4
+
+    def _fit(
+        self, samples: SampleTable, rows: np.ndarray, settings: dict[str, Any]
+    ) -> BaseRegressor:
+        dataset = samples.to_dataset(self._groups, rows)
+        transformer = dict(self._class.DEFAULT_TRANSFORMER)
+        if issubclass(self._class, BaseFCERegressor):
+            # A chaos expansion scales its inputs itself, from their distributions.
+            inputs = {name: samples.variables[name][rows] for name in self.input_names}
+            dataset.misc["input_space"] = _create_uniform_space(inputs)
+            transformer.pop(INPUTS, None)
+        model = self._class(dataset, **{"transformer": transformer} | settings)
         model.learn()
         return model
+
+
+def _create_uniform_space(inputs: dict[str, np.ndarray]) -> ParameterSpace:
+    """Return uniform distributions over the ranges of some variables."""
+    space = ParameterSpace()
+    for name, values in inputs.items():
+        lower, upper = values.min(axis=0), values.max(axis=0)
+        upper = np.where(upper > lower, upper, lower + np.maximum(abs(lower), 1))
+        space.add_random_vector(
+            name, "OTUniformDistribution", minimum=[*lower], maximum=[*upper]
+        )
+    return space
 
 
 def _choose_folds(n_samples: int) -> list[np.ndarray]:

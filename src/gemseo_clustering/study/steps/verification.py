@@ -11,10 +11,12 @@ if TYPE_CHECKING:
 
     from gemseo_clustering.study.config.sections import Constraint, ScenarioSection
     from gemseo_clustering.study.simulation.simulator import Simulator
+    from gemseo_clustering.study.simulation.system import System
 
 
 def verify(
     simulator: Simulator,
+    system: System,
     section: ScenarioSection,
     problem: OptimizationProblem,
     objective: float,
@@ -22,20 +24,17 @@ def verify(
     """Return the true objective and constraints at an optimum, and the gap.
 
     Args:
-        simulator: The true disciplines.
+        simulator: What runs the simulation.
+        system: The true disciplines.
         section: The scenario.
         problem: The solved problem.
-        objective: The objective that the surrogates promise.
+        objective: The objective that the surrogates predict.
     """
-    with simulator.activate():
-        _, outputs, error, _ = simulator.simulate(tuple(problem.optimum.design.real))
-    if error:
-        return {"error": error}
-    constraints = section.constraints
-    for name in (section.objective_name, *(c.output_name for c in constraints)):
-        if not np.isfinite(outputs[name]).all():
-            return {"error": f"{name} is not finite"}
+    (simulation,) = simulator.simulate(system, [problem.optimum.design.real])
+    if simulation.error:
+        return {"error": simulation.reason}
 
+    outputs, constraints = simulation.outputs, section.constraints
     (true,) = outputs[section.objective_name]
     violations = [_measure_violation(c, outputs[c.output_name]) for c in constraints]
     limits = {"eq": problem.tolerances.equality, "ineq": problem.tolerances.inequality}
