@@ -10,6 +10,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from gemseo_clustering.data.columns import list_column_keys
 
 KIND = "__record__"
@@ -51,6 +53,8 @@ def _migrate_from_0_1_0(state: dict[str, Any]) -> None:
     attributes["_dataset_columns"] = {KIND: "Columns", "keys": (*dict.fromkeys(keys),)}
     if "_partition" in attributes:
         _migrate_clusterer_from_0_1_0(state)
+    elif "output_columns" in attributes and attributes["algo"] is not None:
+        _migrate_mixture_from_0_1_0(attributes)
 
 
 def _migrate_clusterer_from_0_1_0(state: dict[str, Any]) -> None:
@@ -60,6 +64,32 @@ def _migrate_clusterer_from_0_1_0(state: dict[str, Any]) -> None:
     for partition in filter(None, [attributes["_partition"], result.get("partition")]):
         bound = partition.pop("leash")
         partition["drift_bound"] = bound and bound | {KIND: "DriftBound"}
+
+
+def _migrate_mixture_from_0_1_0(attributes: dict[str, Any]) -> None:
+    """Make the one mixture of all the outputs the only member of an ensemble."""
+    n_outputs = len(attributes["output_columns"]["keys"])
+    stages = attributes["_decoder"]["stages"]
+    size = sum(len(stage["targets"]) for stage in stages) or n_outputs
+    unknown = np.full(size, np.nan)
+    member = {
+        KIND: "Member",
+        "mixture": attributes["algo"] | {"n_experts": attributes["n_clusters"]},
+        "columns": np.arange(size),
+        "shares": np.ones(size),
+        "variances": unknown,
+    }
+    attributes["algo"] = {
+        KIND: "Ensemble",
+        "members": (member,),
+        "errors": unknown,
+        "gains": unknown,
+    }
+    del attributes["_fitted_rows"]
+    rejected = np.isin(
+        attributes["_learning_samples_indices"], attributes["rejected_samples"]
+    )
+    attributes["rejected_values"] = np.tile(rejected[:, None], n_outputs)
 
 
 MIGRATIONS = (_migrate_from_0_1_0,)

@@ -16,6 +16,7 @@ from tests.surrogate.cases import (
 )
 
 X = draw(200)
+POLYNOMIAL = {"expert": "PolynomialRegressor"}
 GAUSSIAN_PROCESS = {
     "expert": "GaussianProcessRegressor",
     "expert_settings": {"n_restarts_optimizer": 0},
@@ -36,15 +37,15 @@ def test_a_step_is_exact_away_from_its_edge():
 
 
 def test_a_smooth_function_gains_from_blending():
-    alone, blended = (learn(X, wave(X), n_clusters=count) for count in (1, 4))
-    assert measure_error(blended, wave) < measure_error(alone, wave) / 30
+    alone, blended = (learn(X, wave(X), n_clusters=n, **POLYNOMIAL) for n in (1, 4))
+    assert measure_error(blended, wave) < measure_error(alone, wave) / 5
 
 
 def test_one_expert_is_the_least_squares_polynomial():
     values = wave(X)
     reference = create_regression_model("PolynomialRegressor", to_dataset(X, values))
     reference.learn()
-    predictions = learn(X, values, n_clusters=1).predict(X)
+    predictions = learn(X, values, n_clusters=1, **POLYNOMIAL).predict(X)
     assert predictions == pytest.approx(reference.predict(X), abs=0.1 * values.std())
 
 

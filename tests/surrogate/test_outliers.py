@@ -1,8 +1,6 @@
 import numpy as np
 import pytest
-from scipy.interpolate import RBFInterpolator
 
-from gemseo_clustering.surrogate.training.interpolant import Interpolant
 from tests.surrogate.cases import (
     crease,
     create,
@@ -86,22 +84,3 @@ def test_rejected_samples_are_positions_in_the_dataset():
 def test_clean_data_give_no_warning(caplog):
     assert not learn(X, crease(X), n_clusters=2).rejected_samples.size
     assert not caplog.records
-
-
-def test_leaving_samples_out_of_the_interpolant_equals_fitting_without_them():
-    points = 2 * draw(60) - 1
-    values = wave(points)[:, None]
-    ignored = np.arange(60) < 3
-    interpolant = Interpolant(points, values)
-    residuals, _ = interpolant.compute_residuals(ignored)
-    for row in (0, 30):
-        others = ~ignored & (np.arange(60) != row)
-        reference = RBFInterpolator(
-            points[others],
-            values[others],
-            smoothing=interpolant.nugget,
-            kernel="cubic",
-            degree=2,
-        )
-        expected = values[row] - reference(points[[row]])[0]
-        assert residuals[row] == pytest.approx(expected, abs=1e-6)

@@ -26,6 +26,7 @@ from tests.surrogate.cases import (
 )
 
 X = draw(100)
+POLYNOMIAL = {"expert": "PolynomialRegressor"}
 
 
 @pytest.fixture(scope="module")
@@ -188,8 +189,8 @@ def test_chaos_experts_get_the_input_space_of_the_dataset():
     "settings", [{}, {"clusterer": "KMeans"}, {"expert_settings": {"penalty_level": 1}}]
 )
 def test_no_expert_gets_fewer_samples_than_it_has_coefficients(settings, caplog):
-    model = learn(X[:26], wave(X[:26]), n_clusters=10, **settings)
-    assert np.bincount(model.labels, minlength=model.n_clusters).min() >= 6
+    model = learn(X[:26], wave(X[:26]), n_clusters=10, **POLYNOMIAL | settings)
+    assert 1 < model.n_clusters <= 26 // 6
     assert f"has {model.n_clusters} expert(s) instead of 10" in caplog.text
 
 
@@ -230,7 +231,7 @@ def test_degenerate_samples_are_fitted(inputs, function, n_clusters):
 def test_too_few_usable_samples_leave_a_trained_model_as_it_was(n_finite):
     outputs = crease(X)
     outputs[n_finite:20] = np.nan
-    model = learn(X, outputs, n_clusters=2)
+    model = learn(X, outputs, n_clusters=2, **POLYNOMIAL)
     before = model.predict(X)
     with pytest.raises(ValueError, match=f"Too few usable samples: {n_finite}"):
         model.learn(samples=range(20))

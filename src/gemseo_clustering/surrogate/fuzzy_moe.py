@@ -3,89 +3,104 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from hashlib import sha256
 from typing import Any, ClassVar
 
 import numpy as np
+from gemseo.algos.base_driver_library import BaseDriverLibrary
+from gemseo.datasets.dataset import Dataset
 from gemseo.datasets.io_dataset import IODataset
-from gemseo.mlearning.regression.algos.base_regressor import BaseRegressor
-from gemseo.mlearning.transformers.base_transformer import BaseTransformer
-
-from gemseo_clustering.data.columns import (
-    LARGEST,
-    Columns,
-    Data,
-    to_positions,
+from gemseo.mlearning.regression.algos.base_random_process_regressor import (
+    BaseRandomProcessRegressor,
 )
-from gemseo_clustering.data.jacobians import differentiate
+from gemseo.mlearning.transformers.base_transformer import BaseTransformer
+from gemseo.mlearning.transformers.scaler.scaler import Scaler
+from pandas import MultiIndex
+from tqdm import tqdm
+
+from gemseo_clustering.data.columns import LARGEST, Columns, to_positions
 from gemseo_clustering.data.learning_set import LearningSet
 from gemseo_clustering.data.transformers import Transformation, check_keys
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.backends.threads import serial_blas
 from gemseo_clustering.spelling import suggest
 from gemseo_clustering.storage import StoredModel
+from gemseo_clustering.surrogate.ensemble import Ensemble, Member
 from gemseo_clustering.surrogate.fuzzy_moe_settings import FuzzyMOERegressor_Settings
+from gemseo_clustering.surrogate.kernel import Kernel
 from gemseo_clustering.surrogate.mixture import BoxedPolynomials, Mixture
 from gemseo_clustering.surrogate.polynomials import Polynomials
+from gemseo_clustering.surrogate.predictions import Predictions, split
+from gemseo_clustering.surrogate.process import Process
 from gemseo_clustering.surrogate.regressors import Regressors
 from gemseo_clustering.surrogate.scaling import Scaling
-from gemseo_clustering.surrogate.training.delegates import Layout
-from gemseo_clustering.surrogate.training.outliers import screen
-from gemseo_clustering.surrogate.training.recipe import Recipe
-from gemseo_clustering.surrogate.training.trainer import Training
+from gemseo_clustering.surrogate.training.options import TrainingOptions
+from gemseo_clustering.surrogate.training.trainer import Training, train
 
 LOGGER = logging.getLogger(__name__)
 
+_POOR_ERROR = 0.5
+"""The validation error above which a fit is said to explain little."""
 
-class FuzzyMOERegressor(StoredModel, BaseRegressor):
-    """A surrogate for responses with regimes, which sets failed samples aside.
+_PROGRESS_DELAY = 2.0
 
-    It predicts Σ gₖ(x) fₖ(x), where the fₖ are the experts and the weights gₖ are
-    the softmax of polynomials. Its methods take one point or several, as an array or
-    by variable name, and answer in the same form.
+
+class FuzzyMOERegressor(StoredModel, Predictions, BaseRandomProcessRegressor):
+    """A surrogate that finds regimes, sets failed samples aside and knows its error.
+
+    It predicts Σ gₖ(x) fₖ(x), where the fₖ are the experts, by default Gaussian
+    processes, and the weights gₖ are smooth and sum to 1. Its methods take one point
+    or several, as an array or by variable name, and answer in the same form.
     """
 
     SHORT_ALGO_NAME: ClassVar[str] = "FuzzyMoE"
-
-    LABELS: ClassVar[str] = "labels"
-    """The key under which :meth:`.predict_class` answers a dictionary."""
 
     Settings: ClassVar[type[FuzzyMOERegressor_Settings]] = FuzzyMOERegressor_Settings
 
     _RECORDS = (
         *StoredModel._RECORDS,
         BoxedPolynomials,
+        Ensemble,
+        Kernel,
+        Member,
         Mixture,
         Polynomials,
+        Process,
         Regressors,
         Scaling,
     )
 
     _settings: FuzzyMOERegressor_Settings
 
-    algo: Mixture
     learning_set = LearningSet()
     transformer: dict[str, BaseTransformer]
     resampling_results: dict[str, Any]
 
     n_clusters: int
-    """The number of experts, or 0 before training."""
+    """The number of experts of the output that has most, or 0 before training."""
 
     labels: Array
-    """The leading expert at each learning sample, the rejected ones included."""
+    """That output's leading expert at each learning sample, rejected or not."""
 
     rejected_samples: Array
-    """The positions in the dataset of the failed samples and of the outliers."""
+    """The positions in the dataset of the samples with an output that was set aside."""
 
-    input_columns: Columns
-    """The columns of an array of inputs."""
+    rejected_values: Array
+    """The mask of the values of :attr:`.output_data` that were set aside."""
 
-    output_columns: Columns
-    """The columns of an array of outputs."""
+    failed_samples: Array
+    """The positions of the rejected samples that have a missing output or a marker."""
+
+    trusted_samples: Array
+    """The positions of the samples whose finite outputs are never set aside."""
+
+    validation_errors: dict[str, float]
+    """The leave-one-out RMSE of each output column, over its standard deviation."""
 
     def _post_init(self) -> None:
         LearningSet.open(self)
-        data = self.learning_set
+        data = self.learning_set = _group(self.learning_set, self._settings)
         self.input_columns = _select(data, "inputs", self._settings.input_names)
         self.output_columns = _select(data, "outputs", self._settings.output_names)
         check_keys(self.transformer, Columns.select(data))
@@ -95,6 +110,12 @@ class FuzzyMOERegressor(StoredModel, BaseRegressor):
         self._learning_samples_indices = list(range(len(data)))
         self.n_clusters = 0
         self.labels = self.rejected_samples = np.empty(0, dtype=int)
+        self.failed_samples = self.trusted_samples = np.empty(0, dtype=int)
+        self.rejected_values = np.empty((0, len(self.output_columns.keys)), dtype=bool)
+        self.validation_errors = {}
+        self._failure_scores = None
+        self._scalers = Transformation(), Transformation()
+        self._fingerprint = ""
 
     @property
     def input_data(self) -> Array:
@@ -108,161 +129,213 @@ class FuzzyMOERegressor(StoredModel, BaseRegressor):
         rows = np.array(self._learning_samples_indices)
         return self.output_columns.read(self.learning_set, rows, finite=False)
 
-    def learn(self, samples: Sequence[int] = (), fit_transformers: bool = True) -> None:
-        """Train the mixture; if that fails, the model stays as it was.
+    def learn(
+        self,
+        samples: Sequence[int] = (),
+        fit_transformers: bool = True,
+        trusted: Sequence[int] | None = None,
+    ) -> None:
+        """Train the model; if that fails, the model stays as it was.
+
+        If the samples are those of the last training followed by a few more,
+        the training starts from the last one, which is quicker and more stable.
 
         Args:
             samples: The positions of the learning samples. If empty, use them all.
             fit_transformers: Whether to fit the transformers,
                 rather than use them as they are.
+            trusted: The positions in the dataset of the samples that are never taken
+                for outliers or markers. If ``None``, keep :attr:`.trusted_samples`.
 
         Raises:
             ValueError: If too few samples are usable.
         """
-        rows = to_positions(samples, len(self.learning_set))
-        rows = np.arange(len(self.learning_set)) if rows is None else rows
-        with serial_blas():
-            self._learn(rows, fit_transformers)
+        size = len(self.learning_set)
+        rows = to_positions(samples, size)
+        rows = np.arange(size) if rows is None else rows
+        marked = (
+            self.trusted_samples if trusted is None else to_positions(trusted, size)
+        )
+        marked = np.empty(0, dtype=int) if marked is None else marked
+        is_trusted = np.isin(rows, marked) | (not self._settings.reject_outliers)
+        # GEMSEO keeps its switch for progress bars in this class.
+        disable = None if BaseDriverLibrary.enable_progress_bar else True
+        bar = tqdm(
+            desc=self.SHORT_ALGO_NAME,
+            unit=" fits",
+            delay=_PROGRESS_DELAY,
+            disable=disable,
+        )
+        with serial_blas(), bar:
+            self._learn_rows(rows, is_trusted, fit_transformers, bar)
         self._learning_samples_indices = rows.tolist()
+        self.trusted_samples = marked
         self.resampling_results = {}
         self._trained = True
+        self._warn()
 
-    def _learn(self, indices: Array, fit_transformers: bool) -> None:
-        inputs = self.input_columns.read(self.learning_set, indices)
-        outputs = self.output_columns.read(self.learning_set, indices, finite=False)
-        kept = np.flatnonzero((abs(outputs) <= LARGEST).all(axis=1))
-        n_failed = len(indices) - len(kept)
-        if len(kept) < 2:
-            msg = (
-                f"Too few usable samples: {len(kept)} of {len(indices)} "
-                "have finite outputs."
-            )
-            raise ValueError(msg)
+    def _learn_rows(self, rows: Array, trusted: Array, refit: bool, bar: tqdm) -> None:
+        inputs = self.input_columns.read(self.learning_set, rows)
+        outputs = self.output_columns.read(self.learning_set, rows, finite=False)
+        outputs = np.where(abs(outputs) <= LARGEST, outputs, np.nan)
+        for name, count in zip(
+            self.output_columns.names, np.isfinite(outputs).sum(axis=0), strict=True
+        ):
+            if count < 2:
+                msg = (
+                    f"Too few usable samples: {count} of {len(rows)} "
+                    f"have a finite {name!r}."
+                )
+                raise ValueError(msg)
 
-        transformers = self.transformer
+        # Our experts scale the variables themselves, and need the user's zero.
+        options = self._create_options(inputs, outputs)
+        has_scalers = all(isinstance(t, Scaler) for t in self.transformer.values())
+        is_direct = has_scalers and options.expert is None
+        n_old = len(self._learning_samples_indices)
+        is_extended = n_old < len(rows) and self._fingerprint == _hash(
+            inputs[:n_old], outputs[:n_old]
+        )
+        previous = self.algo if is_direct and is_extended else None
+        first = options if is_direct else TrainingOptions(seed=options.seed)
+        training = train(inputs, outputs, trusted, first, previous, bar.update)
+
+        kept = np.where(training.rejected, np.nan, outputs)
+        filled = np.where(training.rejected, np.nanmedian(kept, axis=0), outputs)
         encoder = Transformation.fit(
-            transformers,
-            self.input_columns,
-            inputs[kept],
-            fit_transformers,
-            outputs[kept],
+            self.transformer, self.input_columns, inputs, refit, filled
         )
-        features = encoder.apply(inputs)
-        if self._settings.reject_outliers:
-            kept = kept[~screen(features[kept], outputs[kept])]
         decoder = Transformation.fit(
-            transformers, self.output_columns, outputs[kept], fit_transformers
+            self.transformer, self.output_columns, filled, refit
         )
-        self._fit(features[kept], decoder.apply(outputs[kept]))
-
-        self._encoder, self._decoder = encoder, decoder
-        # A new dictionary, because resampling shares the old one between models.
-        self.transformer = transformers | encoder.transformers | decoder.transformers
-        self.labels = self.algo.weigh(features).argmax(axis=1)
-        self.rejected_samples = np.setdiff1d(indices, indices[kept[self._fitted_rows]])
-        self.input_space_center = _split(inputs.mean(axis=0), self.input_columns)
-        if n_rejected := len(indices) - len(self._fitted_rows):
-            LOGGER.warning(
-                "%s of the %s samples were set aside: %s with a NaN or infinite "
-                "output, and %s as outliers; see rejected_samples.",
-                n_rejected,
-                len(indices),
-                n_failed,
-                n_rejected - n_failed,
+        identities = Transformation(), Transformation()
+        if not is_direct:
+            training = self._train_transformed(
+                training, encoder.apply(inputs), decoder.apply(filled), decoder, bar
             )
 
-    def _fit(self, input_data: Array, output_data: Array) -> None:
-        layout = Layout(
-            _size_variables(self.input_columns, input_data, "inputs"),
-            _size_variables(self.output_columns, output_data, "outputs"),
+        self.algo, self._failure_scores = training.ensemble, training.failure_scores
+        self._scalers = (encoder, decoder) if is_direct else identities
+        self._encoder, self._decoder = identities if is_direct else (encoder, decoder)
+        self._fingerprint = _hash(inputs, outputs)
+        # A new dictionary, because resampling shares the old one between models.
+        self.transformer = (
+            self.transformer | encoder.transformers | decoder.transformers
+        )
+        weights = self.algo.find_leader().mixture.weigh(self._encoder.apply(inputs))
+        self.labels, self.n_clusters = weights.argmax(axis=1), weights.shape[1]
+        self.rejected_values = training.rejected
+        self.rejected_samples = np.unique(rows[training.rejected.any(axis=1)])
+        self.failed_samples = np.unique(rows[training.failed.any(axis=1)])
+        self.validation_errors = dict(
+            zip(self.output_columns.names, training.errors.tolist(), strict=True)
+        )
+        self.input_space_center = split(inputs.mean(axis=0), self.input_columns)
+
+    def _train_transformed(
+        self,
+        screened: Training,
+        features: Array,
+        targets: Array,
+        decoder: Transformation,
+        bar: tqdm,
+    ) -> Training:
+        """Train on transformed samples, which a first training has screened."""
+        rejected = screened.rejected
+        is_scaled = all(isinstance(t, Scaler) for t in decoder.transformers.values())
+        if not is_scaled:
+            rejected = rejected | rejected.any(axis=1, keepdims=True)
+        targets = np.where(rejected if is_scaled else rejected[:, :1], np.nan, targets)
+        options = self._create_options(features, targets)
+        final = train(
+            features, targets, np.ones(len(targets), bool), options, None, bar.update
+        )
+        errors = final.errors if is_scaled else screened.errors
+        return screened._replace(
+            ensemble=final.ensemble, rejected=rejected, errors=errors
+        )
+
+    def _create_options(self, features: Array, targets: Array) -> TrainingOptions:
+        return TrainingOptions.from_settings(
+            self._settings,
+            int(np.count_nonzero(np.ptp(features, axis=0))),
+            _name_columns(self.input_columns, features, "inputs"),
+            _name_columns(self.output_columns, targets, "outputs"),
             self.learning_set.misc,
         )
-        dimension = np.count_nonzero(np.ptp(input_data, axis=0))
-        recipe = Recipe.from_settings(self._settings, layout, int(dimension))
-        if len(input_data) < recipe.expert_size:
-            msg = (
-                f"Too few usable samples: {len(input_data)}, where one expert needs "
-                f"{recipe.expert_size}. Add samples, or choose a simpler expert."
+
+    def _warn(self) -> None:
+        """Tell the user what was set aside, and what the model cannot do."""
+        if n_rejected := len(self.rejected_samples):
+            LOGGER.warning(
+                "%s of the %s samples were set aside: %s with a NaN, an infinite "
+                "output or a marker of failure, and %s as outliers; "
+                "see rejected_samples.",
+                n_rejected,
+                len(self.labels),
+                len(self.failed_samples),
+                n_rejected - len(self.failed_samples),
             )
-            raise ValueError(msg)
-        self.algo, self._fitted_rows = Training(recipe, input_data, output_data).run()
-        self.n_clusters = self.algo.n_experts
-        if self.n_clusters < (recipe.n_experts or 0):
+        count = self._settings.clusterer_settings.get(
+            "n_clusters", self._settings.n_clusters
+        )
+        if count != "auto" and self.n_clusters < count:
             LOGGER.warning(
                 "The mixture has %s expert(s) instead of %s, "
                 "because more would leave one with too few samples.",
                 self.n_clusters,
-                recipe.n_experts,
+                count,
+            )
+        errors = self.validation_errors
+        if poor := [name for name in errors if errors[name] > _POOR_ERROR]:
+            worst = max(poor, key=errors.__getitem__)
+            LOGGER.warning(
+                "The model explains little of %s output(s): the validation error of %r "
+                "is %.0f%% of its standard deviation. Add samples or missing inputs; "
+                "see validation_errors.",
+                len(poor),
+                worst,
+                100 * errors[worst],
             )
 
-    def predict(self, input_data: Data) -> Any:
-        """Predict the outputs."""
-        inputs, features = self._read(input_data)
-        return self._answer(input_data, inputs, self.algo.predict(features))
-
-    def predict_local_model(self, input_data: Data, index: int) -> Any:
-        """Predict the outputs with one expert, from 0 to ``n_clusters - 1``."""
-        inputs, features = self._read(input_data)
-        if not 0 <= index < self.n_clusters:
-            msg = f"index must be from 0 to {self.n_clusters - 1}; got {index}."
-            raise ValueError(msg)
-        targets = self.algo.experts.evaluate(features)[:, index]
-        return self._answer(input_data, inputs, targets)
-
-    def predict_weights(self, input_data: Data) -> Array:
-        """Predict the weights of the experts: one row by point, which sums to 1."""
-        inputs, features = self._read(input_data)
-        return self.algo.weigh(features).reshape(*inputs.shape[:-1], self.n_clusters)
-
-    def predict_class(self, input_data: Data) -> Any:
-        """Predict the leading expert, shaped as ``MOERegressor`` does: one column."""
-        labels = self.predict_weights(input_data).argmax(axis=-1, keepdims=True)
-        return {self.LABELS: labels} if isinstance(input_data, Mapping) else labels
-
-    def predict_jacobian(self, input_data: Data) -> Any:
-        """Predict the Jacobian, shaped (points, outputs, inputs) for an array.
-
-        Raises:
-            NotImplementedError: If the experts or a transformer have no Jacobian.
-        """
-        inputs, features = self._read(input_data)
-        jacobians = (
-            differentiate(self._decoder, self.algo.predict(features), inverse=True)
-            @ self.algo.differentiate(features)
-            @ differentiate(self._encoder, np.atleast_2d(inputs))
-        )
-        jacobians = jacobians[0] if inputs.ndim == 1 else jacobians
-        if not isinstance(input_data, Mapping):
-            return jacobians
-        return {
-            name: _split(jacobians[..., rows, :], self.input_columns)
-            for name, rows in self.output_columns.positions.items()
-        }
-
-    def _read(self, input_data: Data) -> tuple[Array, Array]:
-        """Return inputs as an array, and as a matrix of transformed inputs."""
-        self._check_is_trained()
-        inputs = self.input_columns.read(input_data)
-        return inputs, self._encoder.apply(np.atleast_2d(inputs))
-
-    def _answer(self, input_data: Data, inputs: Array, targets: Array) -> Any:
-        """Give transformed outputs the user's units, and the form of the inputs."""
-        outputs = self._decoder.invert(targets)
-        outputs = outputs[0] if inputs.ndim == 1 else outputs
-        if isinstance(input_data, Mapping):
-            return _split(outputs, self.output_columns)
-        return outputs
+    def _fit(self, input_data: Array, output_data: Array) -> None:
+        """GEMSEO's hook, which :meth:`.learn` replaces."""
+        raise NotImplementedError
 
     def _predict(self, input_data: Array) -> Array:
-        return self.algo.predict(input_data)
+        encoder, decoder = self._scalers
+        return decoder.apply(self.algo.predict(encoder.invert(input_data)))
 
 
-def _select(data: IODataset, group: str, names: Sequence[str]) -> Columns:
+def _hash(inputs: Array, outputs: Array) -> str:
+    return sha256(inputs.tobytes() + outputs.tobytes()).hexdigest()
+
+
+def _group(data: Dataset, settings: FuzzyMOERegressor_Settings) -> Dataset:
+    """Give the groups of an ``IODataset`` to a table whose variables are named."""
+    groups = dict.fromkeys(settings.input_names, "inputs") | dict.fromkeys(
+        settings.output_names, "outputs"
+    )
+    if "inputs" in data.group_names or not (
+        settings.input_names and settings.output_names
+    ):
+        return data
+    keys = Columns.select(data, list(groups)).keys
+    columns = [(groups[name], name, component) for _, name, component in keys]
+    return IODataset(
+        data[list(keys)].set_axis(
+            MultiIndex.from_tuples(columns, names=data.columns.names), axis=1
+        )
+    )
+
+
+def _select(data: Dataset, group: str, names: Sequence[str]) -> Columns:
     """Return the columns of some variables of a group, by default all of them."""
     if group not in data.group_names:
         msg = (
             f"The dataset has no group {group!r}; use an IODataset, "
-            "such as scenario.to_dataset(opt_naming=False)."
+            "such as scenario.to_dataset(opt_naming=False), "
+            "or give input_names and output_names."
         )
         raise ValueError(msg)
     valid = data.get_variable_names(group)
@@ -274,12 +347,8 @@ def _select(data: IODataset, group: str, names: Sequence[str]) -> Columns:
     return Columns(tuple(key for key in keys if key[0] == group))
 
 
-def _size_variables(columns: Columns, matrix: Array, group: str) -> dict[str, int]:
+def _name_columns(columns: Columns, matrix: Array, group: str) -> list[str]:
     """Name the transformed columns: as before, unless their number has changed."""
     if matrix.shape[1] != len(columns.keys):
-        return {f"reduced_{group}": matrix.shape[1]}
-    return {name: len(positions) for name, positions in columns.positions.items()}
-
-
-def _split(array: Array, columns: Columns) -> dict[str, Array]:
-    return {name: array[..., where] for name, where in columns.positions.items()}
+        return [f"reduced_{group}"] * matrix.shape[1]
+    return [name for _, name, _ in columns.keys]

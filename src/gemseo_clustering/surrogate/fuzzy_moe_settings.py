@@ -32,12 +32,15 @@ class FuzzyMOERegressor_Settings(BaseRegressorSettings):
         default="auto",
         description="""The number of regimes, each with its expert.
 
-With ``"auto"``, the number from 1 to 8 that has the lowest validation error.""",
+With ``"auto"``, each output gets the number from 1 to 8 that validates best.""",
     )
 
     expert: str = Field(
-        default="PolynomialRegressor",
-        description="The class name of the GEMSEO regressor fitted on each regime.",
+        default="auto",
+        description="""The class name of the GEMSEO regressor fitted on each regime.
+
+With ``"auto"``, Gaussian processes with a polynomial trend;
+or ``"PolynomialRegressor"`` if there are ``expert_settings``.""",
     )
 
     expert_settings: dict[str, Any] = Field(
@@ -63,7 +66,7 @@ If ``None``, the regimes come from the residuals of the experts.""",
 
     reject_outliers: bool = Field(
         default=True,
-        description="""Whether to set gross outliers aside.
+        description="""Whether to set gross outliers and markers of failure aside.
 
 Samples with NaN or infinite outputs are set aside in any case.""",
     )
@@ -75,12 +78,21 @@ Samples with NaN or infinite outputs are set aside in any case.""",
 
     _accept_lists = field_validator("transformer")(accept_lists)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _choose_expert(cls, values: Any) -> Any:
+        """The automatic experts have no setting, so settings are a polynomial's."""
+        if values.get("expert_settings") and values.get("expert", "auto") == "auto":
+            return {**values, "expert": "PolynomialRegressor"}
+        return values
+
     @model_validator(mode="after")
     def _check_algorithms(self) -> Self:
         if self.parameters:
             msg = "parameters has no effect; use expert_settings or clusterer_settings."
             raise ValueError(msg)
-        _check(RegressorFactory(), "expert", self.expert, self.expert_settings)
+        if self.expert != "auto":
+            _check(RegressorFactory(), "expert", self.expert, self.expert_settings)
         for name in ("input_names", "output_names"):
             if self.expert_settings.get(name):
                 msg = f"{name} is a setting of the mixture, not of its experts."

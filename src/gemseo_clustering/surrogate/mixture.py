@@ -9,13 +9,13 @@ import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.polynomials import Polynomials
-from gemseo_clustering.surrogate.scaling import Scaling
-
-_REACH = 1e6
-"""How far the polynomials follow the inputs, in half-widths of the training box."""
+from gemseo_clustering.surrogate.scaling import REACH, Scaling
 
 _MIN_SCORE = -60.0
 """Lower scores give weights that change nothing but are slow to compute with."""
+
+_MAX_LOGARITHM = 250.0
+"""The logarithm at which an output levels off, so that its square is finite."""
 
 
 def softmax(scores: Array) -> Array:
@@ -26,14 +26,26 @@ def softmax(scores: Array) -> Array:
     return (weights / weights.sum(axis=0)).T
 
 
-def mix(shares: Array, predictions: Array) -> Array:
+def mix(weights: Array, predictions: Array) -> Array:
     """Weigh predictions shaped (points, experts, outputs), and sum over the experts."""
-    return (shares[:, None] @ predictions)[:, 0]
+    return (weights[:, None] @ predictions)[:, 0]
 
 
-def harden(shares: Array) -> Array:
-    """Give the whole of each sample to the expert with the largest share."""
-    return np.eye(shares.shape[1])[shares.argmax(axis=1)]
+def harden(weights: Array) -> Array:
+    """Give the whole of each sample to the expert with the largest weight."""
+    return np.eye(weights.shape[1])[weights.argmax(axis=1)]
+
+
+def to_scale(values: Array, log_sign: int) -> Array:
+    """Take the logarithm of outputs of some sign, or leave them as they are with 0."""
+    if not log_sign:
+        return values
+    return np.log(np.maximum(log_sign * values, np.exp(-_MAX_LOGARITHM)))
+
+
+def from_scale(values: Array, log_sign: int) -> Array:
+    """Undo :func:`to_scale`."""
+    return log_sign * np.exp(np.minimum(values, _MAX_LOGARITHM)) if log_sign else values
 
 
 class Experts(Protocol):
@@ -54,43 +66,62 @@ class BoxedPolynomials:
     polynomials: Polynomials
 
     def evaluate(self, inputs: Array) -> Array:
-        return self.polynomials.evaluate(self.box.apply(inputs).clip(-_REACH, _REACH))
+        return self.polynomials.evaluate(self.box.apply(inputs).clip(-REACH, REACH))
 
     def differentiate(self, inputs: Array) -> Array:
         points = self.box.apply(inputs)
-        gradients = self.polynomials.differentiate(points.clip(-_REACH, _REACH))
-        slopes = (abs(points) <= _REACH) / self.box.width
+        gradients = self.polynomials.differentiate(points.clip(-REACH, REACH))
+        slopes = (abs(points) <= REACH) / self.box.width
         return np.einsum("n...v,nv->n...v", gradients, slopes)
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """Experts, weighed by the softmax of a gate's scores."""
+    """Experts, weighed by the softmax of a gate's scores.
 
-    gate: BoxedPolynomials
+    See Jacobs, Jordan, Nowlan and Hinton, Adaptive mixtures of local experts (1991).
+    """
+
+    gate: Experts | None
+    """The scores: polynomials for a step, the experts themselves for a crease.
+
+    One expert needs none.
+    """
+
     experts: Experts
 
-    hard: bool
+    n_experts: int
+
+    hard: bool = False
     """Whether the expert of highest score takes the whole weight."""
 
-    @property
-    def n_experts(self) -> int:
-        """The number of experts."""
-        return self.gate.polynomials.coefficients.shape[1]
+    log_sign: int = 0
+    """The sign of the outputs if the experts predict their logarithm, and else 0."""
 
-    def weigh(self, inputs: Array) -> Array:
-        """Compute the weights, shaped (points, experts)."""
+    def weigh(self, inputs: Array, temperature: float = 1.0) -> Array:
+        """Compute the weights, shaped (points, experts), softer as it is hotter."""
+        if self.gate is None:
+            return np.ones((len(inputs), 1))
         scores = self.gate.evaluate(inputs)
-        return harden(scores) if self.hard else softmax(scores)
+        is_hard = self.hard and temperature == 1
+        return harden(scores) if is_hard else softmax(scores / temperature)
+
+    def predict_experts(self, inputs: Array) -> Array:
+        """Compute the outputs of each expert, shaped (points, experts, outputs)."""
+        return from_scale(self.experts.evaluate(inputs), self.log_sign)
 
     def predict(self, inputs: Array) -> Array:
         """Compute the outputs, shaped (points, outputs)."""
-        return mix(self.weigh(inputs), self.experts.evaluate(inputs))
+        return mix(self.weigh(inputs), self.predict_experts(inputs))
 
     def differentiate(self, inputs: Array) -> Array:
         """Compute the Jacobians, shaped (points, outputs, variables)."""
-        weights = self.weigh(inputs)
-        slopes = np.einsum("nk,nkov->nov", weights, self.experts.differentiate(inputs))
-        values = self.experts.evaluate(inputs)
+        weights, values = self.weigh(inputs), self.predict_experts(inputs)
+        gradients = self.experts.differentiate(inputs)
+        if self.log_sign:
+            gradients = gradients * values[..., None]
+        slopes = np.einsum("nk,nkov->nov", weights, gradients)
+        if self.gate is None:
+            return slopes
         pulls = weights[:, :, None] * (values - mix(weights, values)[:, None])
         return slopes + pulls.swapaxes(1, 2) @ self.gate.differentiate(inputs)

@@ -38,13 +38,6 @@ def compute_terms(points: Array, degree: int) -> Array:
     return terms
 
 
-def multiply_rows(left: Array, right: Array) -> Array:
-    """Multiply each column of a matrix by each column of another."""
-    # The long axis goes last, where NumPy's loops are fast.
-    products = np.ascontiguousarray(left.T)[:, None] * np.ascontiguousarray(right.T)
-    return products.reshape(-1, len(left)).T
-
-
 @dataclass(frozen=True)
 class Polynomials:
     """An array of polynomials in the same variables."""

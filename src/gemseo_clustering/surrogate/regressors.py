@@ -26,7 +26,8 @@ class Regressors:
             msg = "The Jacobian of these experts contradicts their predictions."
             raise NotImplementedError(msg)
         jacobians = [model.predict_jacobian(inputs) for model in self.models]
-        return np.stack(jacobians, axis=1)
+        # GEMSEO's penalised polynomial of one output repeats its row.
+        return np.stack(jacobians, axis=1)[:, :, : self.models[0].output_dimension]
 
     def check_jacobian(self, inputs: Array) -> Regressors:
         """Withdraw a Jacobian that is wrong between some samples.

@@ -7,6 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.statistics import is_constant
+
+REACH = 1e6
+"""How far a model follows the inputs, in half-widths of the training box."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Scaling:
     @classmethod
     def from_range(cls, data: Array) -> Scaling:
         """Map the range of each column to [-1, 1]."""
-        low, high = data.min(axis=0) / 2, data.max(axis=0) / 2
+        low, high = np.nanmin(data, axis=0) / 2, np.nanmax(data, axis=0) / 2
         return cls._create(low + high, high - low)
 
     @classmethod
@@ -27,13 +31,14 @@ class Scaling:
         """Give each column a zero mean and a unit variance."""
         box = cls.from_range(data)
         boxed = box.apply(data)
-        return cls._create(box.undo(boxed.mean(axis=0)), box.width * boxed.std(axis=0))
+        mean, deviation = np.nanmean(boxed, axis=0), np.nanstd(boxed, axis=0)
+        return cls._create(box.undo(mean), box.width * deviation)
 
     @classmethod
     def _create(cls, centre: Array, width: Array) -> Scaling:
         # A column that varies by rounding alone must stay constant.
-        varies = width > 1e-14 * abs(centre)
-        return cls(centre, np.where(varies, width, np.maximum(abs(centre), 1.0)))
+        flat = is_constant(width, centre)
+        return cls(centre, np.where(flat, np.maximum(abs(centre), 1.0), width))
 
     def apply(self, data: Array) -> Array:
         """Scale data."""

@@ -1,129 +1,208 @@
-"""Candidate mixtures whose experts are regimes: gated by a classifier, or by a max."""
+"""A candidate mixture for one output: how it is fitted, and its one score."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.mixture import harden, mix, softmax
-from gemseo_clustering.surrogate.polynomials import Polynomials
-from gemseo_clustering.surrogate.training.blend import Blend
-from gemseo_clustering.surrogate.training.gate import sharpen
-from gemseo_clustering.surrogate.training.samples import Samples
+from gemseo_clustering.engine.statistics import ROUNDING, TINY
+from gemseo_clustering.surrogate.ensemble import DOUBT
+from gemseo_clustering.surrogate.kernel import Kernel
+from gemseo_clustering.surrogate.mixture import (
+    BoxedPolynomials,
+    Experts,
+    Mixture,
+    from_scale,
+    mix,
+    softmax,
+    to_scale,
+)
+from gemseo_clustering.surrogate.scaling import Scaling
+from gemseo_clustering.surrogate.training.classifier import (
+    MAX_SAMPLES,
+    select_classifier,
+)
+from gemseo_clustering.surrogate.training.likelihood import tune
+from gemseo_clustering.surrogate.training.posterior import Posterior, condition
+from gemseo_clustering.surrogate.training.samples import TrainingSet
 
-_SHARPNESSES = (4, 8, 16, 32, 64, 128, 256, 256)
-"""The last one rounds a kink over a few thousandths of the output's spread."""
+SEARCH_SIZE = 600
+"""The number of samples that choose the regimes and the hyperparameters."""
 
-_DEGREE_HANDICAP = 1.03
-"""Between two classifiers that validate alike, the simpler is safer."""
+_SHARPNESSES = 4.0 ** np.arange(1, 5)
+"""The last one rounds a crease over a few thousandths of the output's deviation."""
+
+_N_TUNINGS = 3
+_N_RELABELLINGS = 4
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A gate, its experts and their validation error."""
+    """A mixture with its samples, and its predictions when each is left out."""
 
-    gate: Polynomials
-    """The scores, whose softmax is the experts' weights."""
+    samples: TrainingSet
+    posterior: Posterior
+    log_sign: int
 
-    blend: Blend
+    labels: Array
+    """The regime of each sample."""
 
-    error: float
-    """The estimated mean squared error on new samples."""
+    gate: Experts | None
 
-    @classmethod
-    def fit_one_expert(cls, samples: Samples) -> Candidate:
-        """Fit the mixture of a single expert."""
-        gate = Polynomials(1, np.zeros((samples.dimension + 1, 1)))
-        return cls.fit_experts(samples, gate)
+    weights: Array
+    """The gate's weights at each sample, fitted without it: (samples, experts)."""
 
     @classmethod
-    def fit_experts(
-        cls, samples: Samples, gate: Polynomials, penalties: Array | None = None
+    def create(
+        cls, samples: TrainingSet, kernel: Kernel, log_sign: int, labels: Array
     ) -> Candidate:
-        """Fit the experts under a given gate."""
-        blend = Blend.fit(samples, weigh(samples, gate), penalties)
-        error = blend.score(blend.compute_left_out_residuals())
-        return cls(gate, blend, error)
+        """Condition the experts on some regimes, under a gate that knows them."""
+        memberships = np.eye(labels.max() + 1)[labels]
+        posterior = condition(kernel, samples, memberships, log_sign)
+        return cls(samples, posterior, log_sign, labels, None, memberships)
+
+    @property
+    def kernel(self) -> Kernel:
+        return self.posterior.process.kernel
 
     @property
     def n_experts(self) -> int:
-        """The number of experts."""
-        return self.blend.shares.shape[1]
+        return self.weights.shape[1]
 
     @property
-    def is_separate(self) -> bool:
-        """Whether each expert was fitted on its own samples alone."""
-        return np.count_nonzero(self.blend.shares) == len(self.blend.shares)
+    def mixture(self) -> Mixture:
+        return Mixture(
+            self.gate, self.posterior.process, self.n_experts, log_sign=self.log_sign
+        )
 
-    @property
-    def weights(self) -> Array:
-        """The gate's weights on the samples."""
-        return weigh(self.blend.samples, self.gate)
+    @cached_property
+    def experts(self) -> Array:
+        """The leave-one-out predictions, shaped (samples, experts, outputs)."""
+        return from_scale(self.posterior.predictions, self.log_sign)
 
-    def charge_overshoot(self) -> Candidate:
-        """Add to the error what it predicts far outside the range of the outputs.
+    @cached_property
+    def error(self) -> float:
+        """The score of the first output."""
+        return float(self.score(self.weights)[0])
 
-        No sample shows an expert that runs wild in a corner where there is none.
+    def compute_residuals(self, weights: Array) -> Array:
+        """Compute the leave-one-out residuals under a gate, in standard deviations."""
+        samples = self.samples
+        return (mix(weights, self.experts) - samples.values) / samples.deviations
+
+    def score(self, weights: Array) -> Array:
+        """Compute the error of each output under the weights of a gate.
+
+        It is the geometric mean of the RMSE, which is what matters, and of the mean
+        absolute error, which a few samples cannot decide.
         """
-        samples = self.blend.samples
-        probes = samples.probes
-        low, high = samples.values.min(axis=0), samples.values.max(axis=0)
-        experts = self.blend.experts.combine(probes.get_terms())
-        offsets = abs(mix(weigh(probes, self.gate), experts) - (low + high) / 2)
-        overshoots = np.maximum(offsets - (high - low), 0)
-        return replace(self, error=self.error + (overshoots**2).mean())
+        sizes, counts = abs(self.compute_residuals(weights)), self.samples.weights
+        total = counts @ np.isfinite(sizes) + TINY
+        sizes = np.fmax(sizes, 0)
+        mean, square = counts @ sizes / total, counts @ sizes**2 / total
+        return np.sqrt(mean * np.sqrt(square)) + ROUNDING
 
-    def separate(self) -> Candidate:
-        """Fit each expert on the samples where it leads, and on no other."""
-        regimes = Regimes(self.blend.samples, self.weights)
-        error = regimes.blend.score(mix(self.weights, regimes.residuals))
-        return Candidate(self.gate, regimes.blend, error)
-
-    def relabel(self, samples: Samples) -> Array:
-        """Compute the probability of each regime from the inputs and the outputs."""
-        predictions = self.blend.experts.combine(samples.get_terms())
-        errors = ((samples.values[:, None] - predictions) ** 2).mean(axis=2)
-        noise = self.blend.ridge.estimate_noise() + 1e-30
-        # Heavy tails, and a floor on the gate, let neither overrule the other.
-        odds = (weigh(samples, self.gate) + 1e-3) / (4 + errors / noise) ** 2.5
-        return odds / odds.sum(axis=1, keepdims=True)
+    def lend(self, samples: TrainingSet) -> Candidate:
+        """Fit other outputs at the same points, with this kernel and these regimes."""
+        log_sign = self.log_sign and samples.find_sign()
+        samples = replace(samples, weights=self.samples.weights)
+        memberships = np.eye(self.n_experts)[self.labels]
+        posterior = condition(self.kernel, samples, memberships, log_sign)
+        return replace(self, samples=samples, posterior=posterior, log_sign=log_sign)
 
 
-def weigh(samples: Samples, gate: Polynomials) -> Array:
-    """Compute a gate's weights, shaped (samples, experts)."""
-    return softmax(gate.combine(samples.get_terms(gate.degree)))
+def fit_candidate(
+    samples: TrainingSet, kernel: Kernel, log_sign: int, labels: Array, min_size: int
+) -> Candidate:
+    """Tune the kernel and move samples to the regimes that suit them, in turn.
+
+    Args:
+        samples: The samples of one output. If they are many, nothing is tuned or moved.
+        kernel: The kernel to start from.
+        log_sign: The sign of the output if its logarithm is fitted, and else 0.
+        labels: The regimes to start from.
+        min_size: The number of samples that each regime must keep.
+    """
+    known, targets = samples.known, to_scale(samples.values, log_sign)
+    if known.sum() > SEARCH_SIZE:
+        return _fit_gate(Candidate.create(samples, kernel, log_sign, labels))
+    standard = Scaling.from_moments(targets).apply(targets)[known, 0]
+    fits: list[Candidate] = []
+    for _ in range(_N_TUNINGS):
+        kernel = tune(
+            kernel,
+            samples.points[known],
+            standard,
+            labels[known],
+            samples.weights[known],
+        )
+        fits.append(
+            fit := _fit_gate(Candidate.create(samples, kernel, log_sign, labels))
+        )
+        if len(fits) > 1 and fit.error > 0.9 * fits[-2].error:
+            break
+        predictions = fit.posterior.predictions
+        for _ in range(_N_RELABELLINGS):
+            moved = assign(targets, predictions, fit.weights)
+            sizes = np.bincount(moved[known], minlength=fit.n_experts)
+            if (moved == labels).all() or sizes.min() < min_size:
+                break
+            labels = moved
+            predictions = Candidate.create(
+                samples, kernel, log_sign, labels
+            ).posterior.predictions
+        if (labels == fit.labels)[known].all():
+            fits[-1] = replace(fit, labels=labels)
+            break
+    return min(fits, key=lambda fit: fit.error)
 
 
-class Regimes:
-    """Regimes of the samples, each with the expert fitted on it alone."""
+def assign(targets: Array, predictions: Array, weights: Array) -> Array:
+    """Return the most probable regime of each sample, given its inputs and its output.
 
-    def __init__(self, samples: Samples, memberships: Array) -> None:
-        self.memberships = memberships
-        self.blend = Blend.fit(samples, harden(memberships))
-        self.residuals = self.blend.compute_expert_residuals()
+    Args:
+        targets: One output, shaped (samples, 1); the gate alone decides on a NaN.
+        predictions: The experts' predictions, shaped (samples, experts, 1).
+        weights: The gate's weights, shaped (samples, experts).
+    """
+    errors = (targets - predictions[:, :, 0]) ** 2
+    least = errors.min(axis=1)[np.isfinite(errors[:, 0])]
+    noise = np.quantile(least, 0.8) + 1e-4 * least.mean() + TINY
+    errors = np.nan_to_num(errors)
+    # Student's heavy tails and a softer gate let neither overrule the other.
+    return (np.log(weights + TINY) / DOUBT - 2.5 * np.log(4 * noise + errors)).argmax(
+        axis=1
+    )
 
-    def classify(self, degree: int, penalty: float = 0.1) -> Iterator[Candidate]:
-        """Yield ever sharper gates that tell the regimes apart."""
-        samples = self.blend.samples
-        targets = self.memberships * samples.weights[:, None]
-        for gate, guesses in sharpen(samples.points, targets, degree, penalty):
-            error = self.blend.score(mix(guesses, self.residuals))
-            yield Candidate(gate, self.blend, error * _DEGREE_HANDICAP**degree)
 
-    def tie(self) -> Iterator[Candidate]:
-        """Yield ever sharper smooth maxima, or minima, of the experts."""
-        blend = self.blend
-        samples = blend.samples
-        predictions = blend.predict_experts()
-        extremes = np.array([predictions.max(axis=1), predictions.min(axis=1)])
-        misses = ((extremes - samples.values) ** 2).mean(axis=1)
-        side, output = np.unravel_index(misses.argmin(), misses.shape)
-        for sharpness in _SHARPNESSES:
-            scores = (-1) ** side * sharpness * blend.experts.coefficients[..., output]
-            gate = Polynomials(samples.degree, scores)
-            candidate = Candidate.fit_experts(samples, gate, blend.suggest_penalties())
-            yield candidate
-            blend = candidate.blend
+def _fit_gate(candidate: Candidate) -> Candidate:
+    """Choose between a smooth maximum or minimum of the experts, and a classifier."""
+    if candidate.n_experts == 1:
+        return candidate
+    samples, (process, predictions, _) = candidate.samples, candidate.posterior
+    deviation = np.nanstd(to_scale(samples.values, candidate.log_sign)) + TINY**0.5
+    options: list[tuple[Experts, Array]] = []
+    for factor in np.r_[_SHARPNESSES, -_SHARPNESSES] / deviation:
+        scores = factor * process.coefficients[:, 0]
+        crease = replace(process, coefficients=scores, mean=np.zeros(()))
+        options.append((crease, softmax(factor * predictions[:, :, 0])))
+
+    rows = samples.known[::-1].cumsum()[::-1] <= MAX_SAMPLES
+    targets = candidate.weights * (samples.weights * samples.known)[:, None]
+
+    def spread(guesses: Array) -> Array:
+        weights = candidate.weights.copy()
+        weights[rows] = guesses
+        return weights
+
+    step = select_classifier(
+        samples.points[rows],
+        targets[rows],
+        lambda guesses: candidate.score(spread(guesses))[0],
+    )
+    options.append((BoxedPolynomials(samples.box, step.scores), spread(step.guesses)))
+    gate, weights = min(options, key=lambda option: candidate.score(option[1])[0])
+    return replace(candidate, gate=gate, weights=weights)

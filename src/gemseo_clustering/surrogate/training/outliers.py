@@ -1,151 +1,157 @@
 """Telling gross errors from real extremes.
 
 A wrong sample is alone in being hard to predict. A peak or a step makes its
-neighbours hard to predict too, and they vouch for it.
+neighbours hard to predict too, and they support it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
-from scipy.spatial import KDTree
+from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.surrogate.kernel import Kernel, invert_root
 from gemseo_clustering.surrogate.polynomials import count_terms
-from gemseo_clustering.surrogate.scaling import Scaling
-from gemseo_clustering.surrogate.training.gate import sharpen
-from gemseo_clustering.surrogate.training.interpolant import Interpolant
+from gemseo_clustering.surrogate.training.classifier import sharpen
+from gemseo_clustering.surrogate.training.likelihood import create_kernel
 
-_BLOCK_SIZE = 512
+_BLOCK_SIZE = 600
 _N_NEIGHBOURS = 8
 
 _FAR = 7.5
 """A suspect's residual is this many times the median: five standard deviations."""
 
-_GROSS = 0.1
-"""Under an interpolant, it is also this share of the output's spread."""
+_SUSPECT = 7.5
+_NOISE = 1e-4
 
-_GROSS_MISFIT = 0.05
-"""The same for a mixture, whose verdict an interpolant must confirm."""
+_GROSS = 0.05
+"""It is also this share of the output's spread."""
 
 
-def screen(inputs: Array, outputs: Array) -> Array:
-    """Return the mask of the samples that an interpolant of the others contradicts."""
-    outliers = np.zeros(len(inputs), dtype=bool)
-    # Fewer samples cannot judge each other.
-    if len(inputs) < max(12, 2 * inputs.shape[1] + 2):
-        return outliers
-    points = Scaling.from_range(inputs).apply(inputs)
-    values = (outputs - np.median(outputs, axis=0)) / _measure_spreads(outputs)
-    # Between sparse samples an honest miss is larger, so it takes more to be gross.
-    values *= min(len(points) / 200, 1)
+@dataclass(frozen=True)
+class Block:
+    """A Gaussian process on a few hundred samples, which are cheap to leave out."""
+
+    rows: Array
+    points: Array
+    precision: Array
+
+    neighbours: Array
+    """The positions of each sample's nearest samples, shaped (samples, neighbours)."""
+
+    def predict_left_out(self, values: Array, ignored: Array) -> tuple[Array, Array]:
+        """Predict each value from the others, but for those of a mask.
+
+        Returns:
+            The residuals, and their standard deviations up to a common factor.
+        """
+        columns = self.precision[:, ignored]
+        covariance = np.linalg.inv(columns[ignored])
+        scores = self.precision @ np.where(ignored, 0, values)
+        gaps = covariance @ scores[ignored]
+        explained = (columns @ covariance * columns).sum(axis=1)
+        variances = 1 / (self.precision.diagonal() - explained).clip(1e-30)
+        residuals = (scores - columns @ gaps) * variances
+        residuals[ignored] = values[ignored] + gaps
+        variances[ignored] = covariance.diagonal()
+        return residuals, np.sqrt(variances.clip(1e-30))
+
+
+def create_blocks(
+    points: Array, kernel: Kernel | None = None, labels: Array | None = None
+) -> Iterator[Block]:
+    """Cut the samples into blocks, under a fitted kernel or else an all-purpose one."""
+    if kernel is None:
+        kernel = create_kernel(points.shape[1], None, additive=False)
+        kernel = replace(kernel, shared=np.array([10, 3, 1, 0, 1]), noise=_NOISE)
     for rows in _split(points, np.arange(len(points))):
-        # The clip keeps a sentinel such as 1e30 from swallowing every digit.
-        interpolant = Interpolant(points[rows], values[rows].clip(-1e6, 1e6))
-        outliers[rows] = _acquit(interpolant, _suspect(interpolant))
+        part = points[rows]
+        same = 1.0 if labels is None else labels[rows, None] == labels[rows]
+        root = invert_root(kernel.compute(part, part, same), kernel.noise, 1e-8)
+        distances = cdist(part, part) - np.eye(len(part))
+        near = distances.argsort(axis=1)[:, 1 : _N_NEIGHBOURS + 1]
+        yield Block(rows, part, root.T @ root, near)
+
+
+def screen(blocks: Iterator[Block], values: Array, trusted: Array) -> Array:
+    """Return the mask of the values that the other samples contradict.
+
+    Args:
+        blocks: The blocks of the samples.
+        values: The outputs, shaped (samples, outputs), with NaN for missing ones.
+        trusted: The mask of the samples that are never outliers.
+    """
+    outliers = np.zeros(values.shape, bool)
+    values = standardise(values)
+    for block in blocks:
+        for column, part in enumerate(values[block.rows].T):
+            # Fewer samples cannot judge each other.
+            if np.isfinite(part).sum() >= max(20, 3 * block.points.shape[1]):
+                suspects = _find_suspects(block, part, trusted[block.rows])
+                outliers[block.rows, column] = _restore_inliers(block, part, suspects)
     return outliers
 
 
-def find_misfits(points: Array, values: Array, residuals: Array) -> Array:
-    """Return the mask of the samples that a mixture contradicts.
-
-    Beside a step an interpolant is too poor to expose an error, but experts are not.
-
-    Args:
-        points: The inputs, in [-1, 1].
-        values: The outputs, shaped (samples, outputs).
-        residuals: The residuals of the expert that suits each sample, shaped alike.
-    """
-    limits = np.maximum(
-        _FAR * np.median(abs(residuals), axis=0),
-        _GROSS_MISFIT * _measure_spreads(values),
-    )
-    residuals = residuals / limits
-    sizes = abs(residuals).max(axis=1)
-    misfits = sizes > max(1, _FAR * np.median(sizes))
-    if len(points) < 30 * (points.shape[1] + 1) or not misfits.any():
-        return np.zeros_like(misfits)
-
-    rows = np.flatnonzero(misfits)
-    count = min(max(40, 6 * points.shape[1]), len(points))
-    # Exact neighbours would take quadratic time in many dimensions.
-    near = KDTree(points).query(points[rows], count, eps=1)[1]
-    real = _is_vouched(sizes[rows], sizes[near[:, 1 : _N_NEIGHBOURS + 1]])
-    # A smooth gate misses the samples at the foot of a step by part of its height.
-    heights = np.ptp((values / limits - residuals)[near[:, :7]], axis=1)
-    real |= (abs(residuals[rows]) < np.maximum(0.35 * heights, 1)).all(axis=1)
-    real |= _share_a_region(points, residuals, misfits)
-    misfits[rows[real]] = False
-    for row, others in zip(rows[~real], near[~real], strict=True):
-        # The fault is the mixture's if the neighbours predict the sample better.
-        patch = np.r_[row, others[others != row]]
-        interpolant = Interpolant(points[patch], values[patch] / limits)
-        residual = interpolant.compute_residuals(patch == row)[0][0]
-        misfits[row] = abs(residual).max() > sizes[row] / 2
-    return misfits
+def standardise(values: Array) -> Array:
+    """Centre and scale each column, be it corrupted or mostly constant."""
+    values = values - np.nanmedian(values, axis=0)
+    for column in values.T:
+        moved = abs(column[abs(column) > 0])
+        if moved.size:
+            column /= 2 * np.quantile(moved, 0.8, method="lower")
+    # The clip keeps a value such as 1e30 from swallowing every digit.
+    return values.clip(-1e6, 1e6)
 
 
-def _suspect(interpolant: Interpolant) -> Array:
+def _measure(block: Block, values: Array, suspects: Array) -> tuple[Array, Array]:
+    """Return the residuals without the suspects, and how unlikely each is."""
+    ignored = suspects | np.isnan(values)
+    residuals, deviations = block.predict_left_out(values, ignored)
+    residuals = np.nan_to_num(residuals)
+    surprises = abs(residuals) / deviations
+    return residuals, surprises / (np.median(surprises[~ignored]) + 1e-30)
+
+
+def _find_suspects(block: Block, values: Array, trusted: Array) -> Array:
     """Leave out the least likely samples, until none stands out; return their mask."""
-    suspects = np.zeros(len(interpolant.values), dtype=bool)
-    near = interpolant.neighbours[:, :_N_NEIGHBOURS]
-    while suspects.mean() < 0.25:
-        residuals, deviations = interpolant.compute_residuals(suspects)
-        surprises = _measure_surprises(residuals, deviations, suspects)
-        surprises[suspects | (abs(residuals).max(axis=1) < _GROSS)] = 0
-        if surprises.max() <= _FAR:
+    suspects = np.zeros(len(values), bool)
+    while suspects.sum() < np.isfinite(values).sum() / 4:
+        residuals, surprises = _measure(block, values, suspects)
+        surprises[suspects | trusted | (abs(residuals) < _GROSS)] = 0
+        if surprises.max() <= _SUSPECT:
             break
         # An error spoils the residuals around it, so only the worst of a place goes.
-        bar = max(_FAR, surprises.max() / 3)
-        suspects |= (surprises > bar) & (surprises >= surprises[near].max(axis=1))
+        is_worst = surprises >= surprises[block.neighbours].max(axis=1)
+        suspects |= is_worst & (surprises > max(_SUSPECT, surprises.max() / 3))
     return suspects
 
 
-def _acquit(interpolant: Interpolant, suspects: Array) -> Array:
-    """Take back the suspects that are vouched for; return the mask of the rest.
+def _restore_inliers(block: Block, values: Array, suspects: Array) -> Array:
+    """Take back the suspects that others support; return the mask of the rest.
 
-    Each one taken back may vouch for the next, up to the top of a peak.
+    Each one taken back may support the next, up to the top of a peak.
     """
-    values, suspects = interpolant.values, suspects.copy()
     while suspects.any():
-        residuals, deviations = interpolant.compute_residuals(suspects)
-        sizes = abs(residuals).max(axis=1)
-        surprises = _measure_surprises(residuals, deviations, suspects)
-        near = interpolant.neighbours[suspects, :_N_NEIGHBOURS]
-        real = (surprises[suspects] <= _FAR) | (sizes[suspects] < _GROSS)
-
-        # Two suspects side by side vouch for each other only if they agree in sign.
-        agree = (residuals[near] * residuals[suspects, None]).sum(axis=2) > 0
-        heard = agree | ~suspects[near]
-        real |= _is_vouched(sizes[suspects], heard * sizes[near])
-        real |= _is_vouched(surprises[suspects], heard * surprises[near])
-
-        # On a step the interpolant is wrong, but a neighbour has the same value.
-        own = sizes[suspects, None]
-        gaps = abs(values[near] - values[suspects, None]).max(axis=2)
-        twins = ~suspects[near] & (gaps < 0.15 * own) & (sizes[near] > 0.05 * own)
-        real |= twins[:, :6].any(axis=1)
-
-        real |= _share_a_region(interpolant.points, residuals, suspects)
-        if not real.any():
+        residuals, surprises = _measure(block, values, suspects)
+        sizes, near = abs(residuals), block.neighbours
+        real = (surprises <= _FAR) | (sizes < _GROSS)
+        # Two suspects side by side support each other only if they agree in sign.
+        heard = ~suspects[near] | (residuals[near] * residuals[:, None] > 0)
+        real |= _has_neighbour_support(sizes, heard * sizes[near])
+        real |= _has_neighbour_support(surprises, heard * surprises[near])
+        if not (real & suspects).any():
+            real = _share_a_region(block.points, residuals, suspects)
+        if not (real & suspects).any():
             break
-        suspects[suspects] = ~real
+        suspects = suspects & ~real
     return suspects
 
 
-def _measure_surprises(residuals: Array, deviations: Array, suspects: Array) -> Array:
-    """Measure how unlikely each sample's worst output is, relative to the median."""
-    scores = abs(residuals) / deviations[:, None]
-    # Rounding errors on an output that is fitted exactly must not stand out.
-    floor = 0.04 * _GROSS / np.median(deviations)
-    scores = scores / np.maximum(np.median(scores[~suspects], axis=0), floor)
-    worst = scores.max(axis=1)
-    return worst / max(np.median(worst[~suspects]), 1)
-
-
-def _is_vouched(sizes: Array, witnesses: Array) -> Array:
+def _has_neighbour_support(sizes: Array, witnesses: Array) -> Array:
     """Tell whether enough neighbours, nearest first, have comparable residuals."""
     three_near = (witnesses > sizes[:, None] / 5).sum(axis=1) >= 3
     two_nearest = (witnesses[:, :3] > sizes[:, None] / 3).sum(axis=1) >= 2
@@ -157,30 +163,17 @@ def _share_a_region(points: Array, residuals: Array, suspects: Array) -> Array:
 
     The neighbours of a sample on a ridge or in a thin regime mostly lie outside it.
     """
-    worst = residuals[range(len(points)), abs(residuals).argmax(axis=1)]
     degree = 2 if 5 * count_terms(points.shape[1], 2) <= len(points) else 1
     real = np.zeros_like(suspects)
-    for members in (suspects & (worst < 0), suspects & (worst > 0)):
+    for members in (suspects & (residuals < 0), suspects & (residuals > 0)):
         if members.sum() < _N_NEIGHBOURS:
             continue
         targets = np.column_stack([members, ~members]).astype(float)
-        boxed = Scaling.from_range(points).apply(points)
-        _, guesses = next(islice(sharpen(boxed, targets, degree, 0.03), 2, None))
-        if guesses[members, 0].sum() > max(4, members.sum() / 4):
-            inside = members & (guesses[:, 0] > 0.1)
-            real |= inside & (abs(worst) < 3 * np.median(abs(worst[inside])))
-    return real[suspects]
-
-
-def _measure_spreads(values: Array) -> Array:
-    """Measure the spread of each column, be it corrupted or mostly constant."""
-    deviations = abs(values - np.median(values, axis=0))
-    rounding = 1e-9 * np.median(abs(values), axis=0)
-    spreads = 2 * np.quantile(deviations, 0.8, axis=0)
-    for column in np.flatnonzero(spreads <= rounding):
-        moved = deviations[deviations[:, column] > rounding[column], column]
-        spreads[column] = np.median(moved) if moved.size else np.inf
-    return spreads
+        guesses = next(islice(sharpen(points, targets, degree), 2, None)).guesses[:, 0]
+        if guesses[members].sum() > max(4, members.sum() / 4):
+            inside = members & (guesses > 0.1)
+            real |= inside & (abs(residuals) < 3 * np.median(abs(residuals[inside])))
+    return real
 
 
 def _split(points: Array, rows: Array) -> Iterator[Array]:

@@ -1,122 +1,182 @@
-"""First guesses of the regimes, by fuzzy c-regression.
+"""First guesses of the regimes, by fuzzy c-regression from many starts at once.
 
-This is c-means whose distance is the squared residual of each cluster's polynomial,
-plus a pull towards the cluster's centre that keeps it in one piece.
+This is c-means whose distance is the squared residual of each cluster's polynomial
+(Hathaway and Bezdek, Switching regression models and fuzzy clustering, 1993), plus a
+pull towards the cluster's centre that keeps it in one piece.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.engine.rules import Fuzzy, memberships
-from gemseo_clustering.engine.solver import Stopping, solve
-from gemseo_clustering.surrogate.training.blend import Blend
-from gemseo_clustering.surrogate.training.samples import Samples
-from gemseo_clustering.surrogate.training.search import scale_effort
+from gemseo_clustering.surrogate.polynomials import compute_terms, count_terms
 
-_RULE = Fuzzy(1.5)
-_STOPPING = Stopping(max_iter=2)
+_N_STARTS = 24
+_MAX_CURVED_INPUTS = 6
 
-_PULLS = (3.0, 0.8, 0.2, 0.05)
-"""The pull of the centres at each stage, relative to the residuals."""
-
-_N_STARTS = 12
+_PULLS = np.geomspace(3, 0.05, 8)
+"""The pull of the centres at each step, relative to the residuals."""
 
 
-def guess_regimes(
-    samples: Samples, n_regimes: int, rng: np.random.Generator
-) -> Iterator[Array]:
-    """Yield memberships, shaped (samples, regimes), from starts of several kinds."""
-    trend = Blend.fit(samples, np.ones((len(samples), 1)))
-    residuals = trend.compute_residuals()
-    residuals = residuals / (residuals.std() + 1e-30)
-    slopes = trend.experts.differentiate(samples.points[:: len(samples) // 100 + 1])
-    bends = (slopes - slopes.mean(axis=0)).reshape(-1, samples.dimension)
-    slopes = slopes.reshape(bends.shape)
-    # Each start sees the outputs in its own way, or not at all.
-    views = (samples.values, residuals, 3 * samples.values, 0 * residuals)
-    # A step shows in the slopes of a single polynomial, and a crease in its bends.
-    metrics = [np.linalg.norm(part, axis=0) + 1e-30 for part in (slopes, bends)]
-    metrics.append(np.ones(samples.dimension))
-    for start in range(scale_effort(_N_STARTS, samples, n_regimes)):
-        # Later starts stray further from their metric.
-        chance = rng.exponential(size=samples.dimension) ** (start // 3 / 2)
-        stretch = metrics[start % 3] * chance
-        places = samples.points * stretch / np.linalg.norm(stretch) * 3**0.5
-        seeds = rng.choice(len(samples), n_regimes, replace=False)
-        yield _anneal(samples, residuals, places, views[start % 4], seeds)
-    # Equal slices leave no regime too small.
-    for part in (slopes, bends):
-        direction = np.linalg.eigh(part.T @ part)[1][:, -1]
-        order = np.lexsort([*samples.points.T, samples.points @ direction])
-        yield np.eye(n_regimes)[order.argsort() * n_regimes // len(samples)]
+class Guess(NamedTuple):
+    """Regimes, and the leave-one-out error of polynomial experts on them."""
+
+    error: float
+    labels: Array
 
 
-def _anneal(
-    samples: Samples, residuals: Array, places: Array, view: Array, seeds: Array
-) -> Array:
-    """Go from plain c-means to regimes that the residuals alone nearly decide."""
-    terms = samples.get_terms()
-    weights = (np.arange(len(samples)) == seeds[:, None]) + 1e-12
-    # Constant polynomials make it plain c-means.
-    for _ in range(2):
-        errors, spreads = _regress(samples, terms[:, :1], view, places, weights, 1, 0)
-        distances = errors + spreads
-        weights = _weigh(samples, distances)
-    noise = 1.0
-    for pull in _PULLS:
-        pull *= noise / (np.average(spreads, weights=weights) + 1e-30)
-        penalty = 0.01 * terms.shape[1] * noise
-        errors, spreads = _regress(
-            samples, terms, residuals, places, weights, pull, penalty
+class RegimeFinder:
+    """A source of guesses for the regimes of one output."""
+
+    def __init__(
+        self,
+        points: Array,
+        targets: Array,
+        slopes: Array,
+        degree: int,
+        rng: np.random.Generator,
+    ) -> None:
+        """Prepare the polynomials.
+
+        Args:
+            points: The inputs, in [-1, 1].
+            targets: The standardised output, shaped (samples,).
+            slopes: The gradients of a smooth fit, shaped like the points.
+            degree: The degree of the polynomials, 1 or 2.
+            rng: The source of the starts.
+        """
+        self.points, self.targets, self.rng = points, targets, rng
+        self.slopes, self.bends = slopes, slopes - slopes.mean(axis=0)
+        order = self.bends.std(axis=0).argsort()[::-1]
+        size = _MAX_CURVED_INPUTS
+        while size > 1 and 4 * count_terms(size, degree) > len(points):
+            size -= 1
+        places = points * np.linalg.norm(slopes, axis=0)
+        distances = cdist(places, places, "sqeuclidean") + 1e-30
+        np.fill_diagonal(distances, np.inf)
+        self.votes = (distances.min(axis=0) / distances) ** 2
+        self.votes /= self.votes.sum(axis=0)
+        self.terms = np.hstack(
+            [compute_terms(points[:, order[:size]], degree), points[:, order[size:]]]
         )
-        distances = errors + pull * spreads
-        weights = _weigh(samples, distances)
-        noise = float(np.average(errors, weights=weights)) + 1e-12
-    return memberships(np, distances, _RULE.fuzzifier).T
+        self.products = np.einsum("ns,nt->nst", self.terms, self.terms).reshape(
+            len(points), -1
+        )
+
+    def guess(self, n_regimes: int, min_size: int) -> Guess:
+        """Return the best guess whose regimes are large enough, as equal slices are."""
+        weights = self._anneal(n_regimes)
+        # A crease is a maximum or a minimum, whose regimes the polynomials give at once
+        # (Magnani and Boyd, Convex piecewise-linear fitting, 2009).
+        signs = np.repeat([1, -1], _N_STARTS)[:, None, None]
+        creases = np.concatenate([weights, weights])
+        for _ in range(5):
+            creases = _harden(signs * self._regress(creases)[0])
+        direction = np.linalg.eigh(self.slopes.T @ self.slopes)[1][:, -1]
+        ranks = np.lexsort([*self.points.T, self.points @ direction]).argsort()
+        slices = np.eye(n_regimes)[:, ranks * n_regimes // len(ranks)]
+        steps = np.concatenate([_harden(weights), [slices]])
+
+        guesses = []
+        gates = _harden(signs * (left_out := self._leave_out(creases)))
+        for members, error in zip(creases, self._score(gates, left_out), strict=True):
+            if members.sum(axis=1).min() >= min_size:
+                guesses.append(Guess(error, members.argmax(axis=0)))
+        steps = steps[steps.sum(axis=2).min(axis=1) >= min_size]
+        left_out = self._leave_out(steps)
+        # The neighbours' vote stands in for a gate, but blurs the border far more.
+        votes = (steps.reshape(-1, len(ranks)) @ self.votes).reshape(steps.shape)
+        errors = np.sqrt(self._score(steps, left_out) * self._score(votes, left_out))
+        guesses += map(Guess, errors, steps.argmax(axis=1))
+        return min(guesses, key=lambda guess: guess.error)
+
+    def _anneal(self, n_regimes: int) -> Array:
+        """Go from plain c-means to regimes that the residuals alone nearly decide.
+
+        Returns:
+            The weights, shaped (starts, regimes, samples).
+        """
+        points, targets, rng = self.points, self.targets[:, None], self.rng
+        # A step shows in the slopes and in the values, and a crease in the bends.
+        metrics = [
+            np.linalg.norm(part, axis=0) + 1e-30 for part in (self.slopes, self.bends)
+        ]
+        starts = np.arange(_N_STARTS)
+        stretches = np.array(metrics)[starts % 2]
+        stretches *= rng.exponential(size=stretches.shape) ** (starts[:, None] / 12)
+        stretches *= 3**0.5 / np.linalg.norm(stretches, axis=1, keepdims=True)
+        places = points * stretches[:, None]
+        trend = self._regress(np.ones((1, 1, len(points))))[0][0].T
+        views = [
+            targets,
+            3 * targets,
+            _normalise(targets - trend),
+            2 * _normalise(self.bends),
+        ]
+        padded = np.array(
+            [np.pad(v, [(0, 0), (0, points.shape[1] - v.shape[1])]) for v in views]
+        )
+        features = np.concatenate([places, padded[starts // 2 % 4]], axis=2)
+
+        seeds = rng.random((_N_STARTS, len(points))).argsort(axis=1)[:, :n_regimes]
+        weights = (np.arange(len(points)) == seeds[:, :, None]) + 1e-12
+        for _ in range(5):
+            weights = _weigh(_measure_spreads(features, weights))
+        for pull in _PULLS:
+            errors = (self.targets - self._regress(weights)[0]) ** 2
+            spreads = _measure_spreads(places, weights)
+            noise, spread = (
+                (weights * a).sum(axis=(1, 2), keepdims=True) for a in (errors, spreads)
+            )
+            weights = _weigh(errors + pull * noise / (spread + 1e-30) * spreads)
+        return weights
+
+    def _regress(self, weights: Array) -> tuple[Array, Array]:
+        """Fit weighted polynomials; return their values and their Gram matrices."""
+        size = self.terms.shape[1]
+        flat = weights.reshape(-1, weights.shape[2])
+        grams = (flat @ self.products).reshape(-1, size, size) + 1e-4 * np.eye(size)
+        moments = (flat * self.targets) @ self.terms
+        coefficients = np.linalg.solve(grams, moments[:, :, None])[:, :, 0]
+        return (coefficients @ self.terms.T).reshape(weights.shape), grams
+
+    def _leave_out(self, members: Array) -> Array:
+        """Predict each sample with each polynomial fitted without it (PRESS)."""
+        fitted, grams = self._regress(members)
+        leverages = np.linalg.inv(grams).reshape(len(grams), -1) @ self.products.T
+        leverages = members * leverages.reshape(members.shape)
+        return self.targets - (self.targets - fitted) / (1 - leverages).clip(1e-3)
+
+    def _score(self, gates: Array, predictions: Array) -> Array:
+        errors = (gates * predictions).sum(axis=-2) - self.targets
+        return np.sqrt((errors**2).mean(axis=-1))
 
 
-def _weigh(samples: Samples, distances: Array) -> Array:
-    return _RULE.weigh(np, distances)[0] * samples.weights + 1e-12
+def _normalise(values: Array) -> Array:
+    return values / (np.sqrt(values.var(axis=0).sum()) + 1e-30)
 
 
-def _regress(
-    samples: Samples,
-    terms: Array,
-    values: Array,
-    places: Array,
-    weights: Array,
-    pull: float,
-    penalty: float,
-) -> tuple[Array, Array]:
-    """Run c-regression from some weights, shaped (regimes, samples).
+def _harden(scores: Array) -> Array:
+    return 1.0 * (scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1])[:, None])
 
-    Returns:
-        The squared residuals and the squared distances to the centres, shaped alike.
-    """
-    n_regimes, dimension = len(weights), places.shape[1]
-    ridge = np.diag(np.r_[0, np.full(terms.shape[1] - 1, penalty)] + 1e-9)
-    norms = (places**2).sum(axis=1)
 
-    def fit(weights: Array) -> Array:
-        weighted = terms.T * weights[:, None]
-        coefficients = np.linalg.solve(weighted @ terms + ridge, weighted @ values)
-        centres = weights @ places / weights.sum(axis=1, keepdims=True)
-        return np.hstack([centres, coefficients.reshape(n_regimes, -1)])
+def _weigh(distances: Array) -> Array:
+    """Compute the fuzzy memberships for a fuzzifier of 1.5, raised to that power."""
+    memberships = 1 / (distances + 1e-30) ** 2
+    memberships /= memberships.sum(axis=1, keepdims=True)
+    return memberships * np.sqrt(memberships) + 1e-12
 
-    def measure(state: Array) -> tuple[Array, Array]:
-        centres = state[:, :dimension]
-        coefficients = state[:, dimension:].reshape(n_regimes, terms.shape[1], -1)
-        spreads = norms - 2 * centres @ places.T + (centres**2).sum(axis=1)[:, None]
-        return ((values - terms @ coefficients) ** 2).mean(axis=2), abs(spreads)
 
-    def step(state: Array) -> tuple[Array, float]:
-        errors, spreads = measure(state)
-        distances = errors + pull * spreads
-        weights = _weigh(samples, distances)
-        return fit(weights), (weights * distances).sum()
-
-    return measure(solve(step, fit(weights), _STOPPING).state)
+def _measure_spreads(places: Array, weights: Array) -> Array:
+    """Compute the squared distances from the samples to the regimes' centres."""
+    centres = weights @ places / weights.sum(axis=2, keepdims=True)
+    norms = np.einsum("snv,snv->sn", places, places)[:, None]
+    return abs(
+        norms
+        - 2 * centres @ places.swapaxes(1, 2)
+        + (centres**2).sum(axis=2)[:, :, None]
+    )

@@ -1,59 +1,72 @@
-"""The scaled samples that a mixture is fitted on."""
+"""The samples that a mixture is fitted on."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.polynomials import compute_terms
-
-_N_PROBES = 600
+from gemseo_clustering.surrogate.scaling import Scaling
 
 
 @dataclass(frozen=True)
-class Samples:
-    """Weighted samples, and the degree of the polynomial experts to fit on them."""
+class TrainingSet:
+    """Distinct samples in a random order, so that the first ones stand for all."""
 
-    points: Array
-    """The inputs, in [-1, 1], shaped (samples, variables)."""
+    box: Scaling
+    """The map from the inputs to [-1, 1]."""
+
+    inputs: Array
+    """The inputs, shaped (samples, inputs)."""
 
     values: Array
-    """The standardised outputs, shaped (samples, outputs)."""
+    """The outputs, shaped (samples, outputs), with NaN for those that are missing."""
 
     weights: Array
-
-    degree: int
-
-    _terms: dict[int, Array] = field(default_factory=dict, init=False, repr=False)
+    """The inverse of each sample's share of the noise."""
 
     def __len__(self) -> int:
-        return len(self.points)
-
-    @property
-    def dimension(self) -> int:
-        """The number of input variables."""
-        return self.points.shape[1]
-
-    def get_terms(self, degree: int = 0) -> Array:
-        """Return the monomials up to a degree, by default that of the experts."""
-        degree = degree or self.degree
-        if degree not in self._terms:
-            self._terms[degree] = compute_terms(self.points, degree)
-        return self._terms[degree]
+        return len(self.inputs)
 
     @cached_property
-    def probes(self) -> Samples:
-        """Points between and just beyond the samples, with the values of near ones."""
-        rng = np.random.default_rng(0)
-        near = self.select(rng.integers(len(self), size=_N_PROBES))
-        spacing = min(2 * len(self) ** (-1 / self.dimension), 0.5)
-        return replace(near, points=rng.normal(near.points, spacing).clip(-1, 1))
+    def points(self) -> Array:
+        """The inputs, in [-1, 1]."""
+        return self.box.apply(self.inputs)
 
-    def select(self, rows: Array) -> Samples:
+    @cached_property
+    def known(self) -> Array:
+        """The mask of the samples that have an output."""
+        return np.count_nonzero(np.isfinite(self.values), axis=1) > 0
+
+    @cached_property
+    def deviations(self) -> Array:
+        """The standard deviation of each output."""
+        return Scaling.from_moments(self.values).width
+
+    def select(self, rows: Array | slice) -> TrainingSet:
         """Keep some of the samples."""
-        return Samples(
-            self.points[rows], self.values[rows], self.weights[rows], self.degree
+        return TrainingSet(
+            self.box, self.inputs[rows], self.values[rows], self.weights[rows]
         )
+
+    def select_outputs(self, columns: Array | list[int]) -> TrainingSet:
+        """Keep some of the outputs."""
+        return replace(self, values=self.values[:, columns])
+
+    def drop(self, mask: Array) -> TrainingSet:
+        """Make some of the values missing."""
+        return replace(self, values=np.where(mask, np.nan, self.values))
+
+    def find_sign(self) -> int:
+        """Return the sign that all the values have, or else 0."""
+        return int(np.nanmin(self.values) > 0) - int(np.nanmax(self.values) < 0)
+
+
+def group_columns(mask: Array) -> list[Array]:
+    """List the positions of the columns of a mask, with equal columns together."""
+    groups: dict[bytes, list[int]] = {}
+    for position, column in enumerate(mask.T):
+        groups.setdefault(column.tobytes(), []).append(position)
+    return [np.array(group) for group in groups.values()]

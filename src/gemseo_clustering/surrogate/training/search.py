@@ -1,223 +1,145 @@
-"""The search for the best polynomial mixture with a given number of experts."""
+"""The list of candidates for one output, and the share that each gets."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
-from math import ceil
-from operator import attrgetter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.mixture import harden
-from gemseo_clustering.surrogate.polynomials import Polynomials, count_terms
-from gemseo_clustering.surrogate.training.blend import count_smallest_regime
-from gemseo_clustering.surrogate.training.candidates import Candidate, Regimes
-from gemseo_clustering.surrogate.training.refinement import refine, regrow
-from gemseo_clustering.surrogate.training.samples import Samples
+from gemseo_clustering.surrogate.mixture import Mixture, to_scale
+from gemseo_clustering.surrogate.process import Process
+from gemseo_clustering.surrogate.scaling import Scaling
+from gemseo_clustering.surrogate.training.candidates import (
+    Candidate,
+    assign,
+    fit_candidate,
+)
+from gemseo_clustering.surrogate.training.likelihood import create_kernel
+from gemseo_clustering.surrogate.training.options import TrainingOptions
+from gemseo_clustering.surrogate.training.regimes import RegimeFinder
+from gemseo_clustering.surrogate.training.samples import TrainingSet
 
-EXACT = 1e-12
-"""The validation error below which there is nothing left to gain."""
+EXACT = 1e-4
+"""The score below which there is nothing left to gain."""
 
-_MAX_GATE_DEGREE = 5
-_MAX_GATE_SIZE = 200
+_MAX_EXPERTS = 8
 
-_FULL_EFFORT_SIZE = 80
-"""With more coefficients than this in the experts, fewer starts are followed."""
+_HANDICAP = 1.3
+"""The factor on the score for each further expert: regimes have seen every sample."""
 
-by_error = attrgetter("error")
+_POWER = 6
+"""The share of a candidate is inversely proportional to this power of its score."""
 
+_MIN_SHARE = 0.1
 
-class _Run:
-    """A sequence of candidates, followed for as long as it gains."""
-
-    leader: Candidate | None = None
-    """The candidate of lowest error."""
-
-    best: Candidate | None = None
-    """The same, among those whose regimes are large enough."""
-
-    def __init__(
-        self, steps: Iterator[Candidate], min_size: int, patience: int
-    ) -> None:
-        self.steps, self.min_size, self.patience = steps, min_size, patience
-        self.stalls = 0
-
-    @property
-    def error(self) -> float:
-        return np.inf if self.leader is None else self.leader.error
-
-    def advance(self, n_steps: int) -> _Run:
-        for step in islice(self.steps, n_steps):
-            candidate = step.charge_overshoot() if step.error < self.error else step
-            self.stalls = 0 if candidate.error < 0.97 * self.error else self.stalls + 1
-            self.leader = pick(self.leader, candidate)
-            if count_smallest_regime(candidate.weights) >= self.min_size:
-                self.best = pick(self.best, candidate)
-            if self.stalls == self.patience or self.error < EXACT:
-                self.steps = iter(())
-                break
-        return self
+_HOPELESS = 4
+"""How many times worse than the best candidate a guess of the regimes may be."""
 
 
-def _race(
-    runs: list[_Run], n_steps: Sequence[int]
-) -> tuple[Candidate | None, Candidate | None]:
-    """Advance runs round by round, keeping the best third after each.
-
-    Returns:
-        The best candidate whose regimes are large enough, and the best of all.
-    """
-    best = None
-    for count in n_steps:
-        runs = sorted((run.advance(count) for run in runs), key=by_error)
-        best = pick(best, *(run.best for run in runs))
-        del runs[ceil(len(runs) / 3) :]
-    return best, runs[0].leader if runs else None
-
-
-def pick(*candidates: Candidate | None) -> Candidate | None:
-    """Return the candidate of lowest error, if there is any."""
-    return min(filter(None, candidates), key=by_error, default=None)
+def search(samples: TrainingSet, options: TrainingOptions) -> list[Candidate]:
+    """Fit one process in each scale, then the best mixture in the better scale."""
+    dimension, labels = samples.points.shape[1], np.zeros(len(samples), int)
+    kernel = create_kernel(dimension, options.degree)
+    signs = {0, samples.find_sign()} if options.is_default_expert else {0}
+    candidates = [
+        fit_candidate(samples, kernel, sign, labels, 0)
+        for sign in sorted(signs, key=abs)
+    ]
+    best = min(candidates, key=lambda candidate: candidate.error)
+    if mixtures := list(_grow(best, options)):
+        candidates.append(min(mixtures, key=lambda c: c.error * _HANDICAP**c.n_experts))
+    return candidates
 
 
-def scale_effort(count: int, samples: Samples, n_experts: int) -> int:
-    """Lower a number of starts where each is costly."""
-    size = n_experts * count_terms(samples.dimension, samples.degree)
-    return ceil(count * min(_FULL_EFFORT_SIZE / size, 1))
+def refit(
+    mixture: Mixture, samples: TrainingSet, options: TrainingOptions
+) -> Candidate:
+    """Fit a mixture again on other samples of its output, starting from itself."""
+    labels, known = label(mixture, samples), samples.known
+    if np.bincount(labels[known], minlength=mixture.n_experts).min() < options.min_size:
+        labels = 0 * labels
+    if options.clusterer is not None and labels.any():
+        samples = options.clusterer.cluster(samples, mixture.n_experts)[1]
+    kernel = cast("Process", mixture.experts).kernel
+    log_sign = mixture.log_sign and samples.find_sign()
+    return fit_candidate(
+        samples, kernel, log_sign, labels, _find_min_size(samples, options)
+    )
 
 
-@dataclass(frozen=True)
-class Search:
-    """A search among the mixtures that meet some conditions."""
-
-    min_size: int
-    """The number of samples on which each expert must lead."""
-
-    joint: bool
-    """Whether the experts may be fitted together, rather than each on its regime."""
-
-    def find(
-        self,
-        samples: Samples,
-        starts: Iterable[Array],
-        smaller: Candidate | None = None,
-    ) -> Candidate | None:
-        """Return the best mixture, unless each has a regime that is too small.
-
-        Args:
-            samples: The samples.
-            starts: Guesses of the memberships, shaped (samples, experts).
-            smaller: A mixture with fewer experts, to grow from.
-        """
-        guesses = [
-            Regimes(samples, start)
-            for start in _drop_twins(starts)
-            if count_smallest_regime(start) >= self.min_size
-        ]
-        if not guesses:
-            return None
-        n_experts = guesses[0].memberships.shape[1]
-        degrees = _list_gate_degrees(samples, n_experts)
-        usual = min(2, degrees[-1])
-        guesses.sort(key=lambda guess: next(guess.classify(usual, 0.01)).error)
-
-        promising = guesses[: scale_effort(8, samples, n_experts)]
-        tied, tied_leader = _race([self._tie(guess) for guess in promising], (3, 5))
-        classified = pick(*(self._classify(guess, degrees) for guess in guesses[:2]))
-        if classified is not None:
-            # The gate settles the samples that two experts fit alike.
-            classified = pick(classified, self._reclassify(samples, classified))
-        best = pick(classified, tied)
-        if not self.joint or (best is not None and best.error < EXACT):
-            return best
-
-        # Sharp gates keep the regimes found; soft ones are the freest to move.
-        gates = [found.gate for found in (tied_leader, classified) if found]
-        if smaller is not None and smaller.n_experts > 1:
-            gates.append(regrow(samples, smaller.gate, n_experts, self.min_size))
-        soft_gates = (
-            next(guess.classify(degree, (1.0, 0.03)[(rank + degree) % 2])).gate
-            for rank, guess in enumerate(guesses[:4])
-            for degree in degrees[: 3 if rank < 2 else 2]
-        )
-        gates += islice(soft_gates, max(scale_effort(12, samples, n_experts) - 2, 1))
-        joint = self._fit_jointly(samples, gates, n_experts)
-        if joint is None or pick(best, joint) is best:
-            return best
-        # The joint fit may have come upon the modes of a maximum that no start found.
-        return pick(joint, self._tie(Regimes(samples, joint.weights)).advance(8).best)
-
-    def refit(self, samples: Samples, candidate: Candidate) -> Candidate | None:
-        """Fit a mixture again on other samples, if its regimes stay large enough."""
-        if candidate.n_experts == 1:
-            return Candidate.fit_one_expert(samples)
-        same_gate = Candidate.fit_experts(samples, candidate.gate)
-        if candidate.is_separate:
-            same_gate = same_gate.separate()
-            moved = self._reclassify(samples, candidate)
-        else:
-            moved = self._refine(samples, candidate.gate).advance(6).best
-        is_valid = count_smallest_regime(same_gate.weights) >= self.min_size
-        return pick(same_gate if is_valid else None, moved)
-
-    def _fit_jointly(
-        self, samples: Samples, gates: list[Polynomials], n_experts: int
-    ) -> Candidate | None:
-        """Race joint fits from some gates."""
-        # A regime may shrink on the way to a good fit; it is mended afterwards.
-        runs = [self._refine(samples, gate, guarded=False) for gate in gates]
-        best, leader = _race(runs, (3, 6, scale_effort(40, samples, n_experts)))
-        if leader is not None and pick(best, leader) is not best:
-            gate = regrow(samples, leader.gate, n_experts, self.min_size)
-            best = pick(best, self._refine(samples, gate).advance(20).best)
-        return best
-
-    def _classify(self, regimes: Regimes, degrees: range) -> Candidate | None:
-        """Raise the degree of the classifier, until two in a row do no better."""
-        best = None
-        for degree in degrees:
-            best = pick(best, self._sharpen(regimes, degree).advance(6).best)
-            if best is not None and best.gate.degree == degree - 2:
-                break
-        return best
-
-    def _reclassify(self, samples: Samples, candidate: Candidate) -> Candidate | None:
-        memberships = candidate.relabel(samples)
-        if count_smallest_regime(memberships) < self.min_size:
-            return None
-        regimes = Regimes(samples, memberships)
-        return self._sharpen(regimes, candidate.gate.degree).advance(6).best
-
-    def _sharpen(self, regimes: Regimes, degree: int) -> _Run:
-        return _Run(regimes.classify(degree), self.min_size, patience=1)
-
-    def _tie(self, regimes: Regimes) -> _Run:
-        steps = regimes.tie() if self.joint else map(Candidate.separate, regimes.tie())
-        return _Run(steps, self.min_size, patience=2)
-
-    def _refine(
-        self, samples: Samples, gate: Polynomials, guarded: bool = True
-    ) -> _Run:
-        steps = refine(samples, gate, self.min_size if guarded else 0)
-        return _Run(steps, self.min_size, patience=5)
+def label(mixture: Mixture, samples: TrainingSet) -> Array:
+    """Return the regime of each sample of one output under a mixture."""
+    if mixture.gate is None:
+        return np.zeros(len(samples), int)
+    batches = np.array_split(samples.inputs, len(samples) // 500 + 1)
+    predictions = np.concatenate([mixture.experts.evaluate(batch) for batch in batches])
+    weights = np.concatenate(
+        [replace(mixture, hard=False).weigh(batch) for batch in batches]
+    )
+    return assign(to_scale(samples.values, mixture.log_sign), predictions, weights)
 
 
-def _drop_twins(starts: Iterable[Array]) -> Iterator[Array]:
-    """Skip the memberships that nearly repeat earlier ones, in whatever order."""
-    seen: list[Array] = []
-    for start in starts:
-        members = harden(start)
-        overlaps = [(members.T @ other).max(axis=1).sum() for other in seen]
-        if max(overlaps, default=0) < 0.99 * len(start):
-            seen.append(members)
-            yield start
+def compute_shares(candidates: Sequence[Candidate], options: TrainingOptions) -> Array:
+    """Weigh the candidates by their scores; shaped (candidates, outputs)."""
+    counts = np.array([candidate.n_experts for candidate in candidates])
+    scores = np.array([candidate.score(candidate.weights) for candidate in candidates])
+    scores *= _HANDICAP ** counts[:, None]
+    if options.n_experts is not None:
+        scores[counts < counts.max()] = np.inf
+    if options.hard or not options.is_default_expert:
+        return np.eye(len(candidates))[:, scores.argmin(axis=0)]
+    shares = (scores.min(axis=0) / scores) ** _POWER
+    shares[shares < _MIN_SHARE] = 0
+    return shares / shares.sum(axis=0)
 
 
-def _list_gate_degrees(samples: Samples, n_experts: int) -> range:
-    """List the degrees that leave three samples for each coefficient of the gate."""
-    room = min(len(samples) / 3, _MAX_GATE_SIZE) / (n_experts - 1)
-    higher = range(2, _MAX_GATE_DEGREE + 1)
-    return range(1, 2 + sum(count_terms(samples.dimension, d) <= room for d in higher))
+def pick(candidates: Sequence[Candidate], options: TrainingOptions) -> Candidate:
+    """Return the candidate with the largest share of one output."""
+    return candidates[int(compute_shares(candidates, options).argmax())]
+
+
+def _find_min_size(samples: TrainingSet, options: TrainingOptions) -> int:
+    return max(options.min_size, min(samples.points.shape[1] + 2, 6))
+
+
+def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
+    """Yield mixtures of ever more experts, until two guesses in a row gain nothing."""
+    samples, log_sign, known = single.samples, single.log_sign, single.samples.known
+    min_size = _find_min_size(samples, options)
+    most = min(options.n_experts or _MAX_EXPERTS, known.sum() // min_size)
+    if options.n_experts is None:
+        most = min(most, known.sum() // (3 * samples.points.shape[1] + 6))
+    if most < 2 or (options.n_experts is None and single.error < EXACT):
+        return
+    targets = to_scale(samples.values[known], log_sign)
+    scaling = Scaling.from_moments(targets)
+    slopes = single.posterior.process.differentiate(samples.inputs[known])[:, 0, 0]
+    finder = RegimeFinder(
+        samples.points[known],
+        scaling.apply(targets)[:, 0],
+        slopes * samples.box.width / scaling.width,
+        min(options.degree or 2, 2),
+        np.random.default_rng(options.seed),
+    )
+    kernel = create_kernel(samples.points.shape[1], options.degree)
+    kernel = replace(kernel, own=kernel.shared / 3)
+    lowest, lowest_guess, last_gain = single.error, np.inf, 1
+    for count in range(most if options.n_experts else 2, most + 1):
+        labels = np.zeros(len(samples), int)
+        error, labels[known] = finder.guess(count, min_size)
+        if options.clusterer is not None:
+            clusters, samples = options.clusterer.cluster(samples, count)
+            if np.bincount(clusters, minlength=count).min() >= min_size:
+                error, labels[known] = 0, clusters
+        is_better = error * _HANDICAP <= lowest_guess
+        if options.n_experts or (is_better and error < _HOPELESS * lowest):
+            candidate = fit_candidate(samples, kernel, log_sign, labels, min_size)
+            lowest = min(lowest, candidate.error)
+            yield candidate
+        if is_better:
+            lowest_guess, last_gain = error, count
+        if lowest < EXACT or count >= last_gain + 2:
+            break

@@ -1,201 +1,289 @@
-"""From samples to a mixture: the number of experts, the outliers, the experts."""
+"""From samples to a surrogate: the screen, the search, and the sharing of its work."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import replace
-from itertools import chain
-from typing import cast
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, cast
 
 import numpy as np
+from pandas import DataFrame
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.surrogate.mixture import (
-    BoxedPolynomials,
-    Experts,
-    Mixture,
-    harden,
-    mix,
-)
-from gemseo_clustering.surrogate.polynomials import Polynomials
+from gemseo_clustering.engine.statistics import ROUNDING
+from gemseo_clustering.surrogate.ensemble import Ensemble, Member
+from gemseo_clustering.surrogate.mixture import BoxedPolynomials, to_scale
+from gemseo_clustering.surrogate.process import Process
 from gemseo_clustering.surrogate.scaling import Scaling
-from gemseo_clustering.surrogate.training.candidates import Candidate
-from gemseo_clustering.surrogate.training.delegates import Delegate
-from gemseo_clustering.surrogate.training.outliers import find_misfits
-from gemseo_clustering.surrogate.training.recipe import N_FOLDS, Recipe
-from gemseo_clustering.surrogate.training.regimes import guess_regimes
-from gemseo_clustering.surrogate.training.samples import Samples
-from gemseo_clustering.surrogate.training.search import EXACT, Search, by_error
+from gemseo_clustering.surrogate.training.candidates import SEARCH_SIZE, Candidate
+from gemseo_clustering.surrogate.training.failures import find_markers, fit_failures
+from gemseo_clustering.surrogate.training.options import TrainingOptions
+from gemseo_clustering.surrogate.training.outliers import create_blocks, screen
+from gemseo_clustering.surrogate.training.samples import TrainingSet, group_columns
+from gemseo_clustering.surrogate.training.search import (
+    EXACT,
+    compute_shares,
+    label,
+    pick,
+    refit,
+    search,
+)
 
-_MAX_EXPERTS = 8
+MAX_SEARCHES = 16
+"""The number of outputs that get a search; the others borrow its results."""
 
-_SEARCH_SIZE = 1500
-"""The search sees this many samples; only its winner is fitted on all of them."""
+_RESOLUTION = 1e-6
+"""Inputs closer than this, in half-widths of the box, are the same sample."""
 
-_N_SIGNALS = 6
-"""The search sees this many combinations of the outputs."""
+_MAX_SCREENINGS = 3
+
+_MAX_GROWTH = 1.25
+"""The factor on the number of samples that calls for a new search."""
 
 
-class Training:
-    """One training of a mixture, on finite inputs and outputs."""
+class Training(NamedTuple):
+    """A trained surrogate, and what it set aside; masks are shaped like the outputs."""
 
-    def __init__(self, recipe: Recipe, inputs: Array, outputs: Array) -> None:
-        self.recipe, self.inputs, self.outputs = recipe, inputs, outputs
-        self.box = Scaling.from_range(inputs)
-        self.scaling = Scaling.from_moments(outputs)
-        points, values = self.box.apply(inputs), self.scaling.apply(outputs)
-        self.samples = Samples(points, values, np.ones(len(points)), recipe.degree)
-        self.signals = _compress(self.samples)
-        self.kept = np.arange(len(points))
-        self.rng = np.random.default_rng(recipe.seed)
-        self.ranks = self.rng.permutation(len(points))
-        self.clusterings: dict[int, tuple[Array, Array]] = {}
-        is_joint = recipe.expert is None and not recipe.hard
-        self.search = Search(recipe.regime_size, is_joint)
+    ensemble: Ensemble
+    failure_scores: BoxedPolynomials
+    errors: Array
+    failed: Array
+    rejected: Array
 
-    def run(self) -> tuple[Mixture, Array]:
-        """Return the mixture, and the positions of the samples that it is fitted on."""
-        recipe = self.recipe
-        best = self._select()
-        if recipe.reject_outliers:
-            cleaned = self._reject_misfits(best)
+
+def train(
+    inputs: Array,
+    outputs: Array,
+    trusted: Array,
+    options: TrainingOptions,
+    previous: Ensemble | None,
+    on_progress: Callable[[], object],
+) -> Training:
+    """Train a surrogate.
+
+    Args:
+        inputs: The inputs, shaped (samples, inputs).
+        outputs: The outputs, shaped (samples, outputs), with NaN for missing ones.
+        trusted: The mask of the samples that are neither markers nor outliers.
+        options: The options.
+        previous: The surrogate of the first samples, to start from.
+        on_progress: What to call after each step.
+    """
+    samples, places = _merge_repeats(inputs, outputs, options.seed)
+    is_trusted = np.bincount(places, trusted) > 0
+    values = samples.values
+    if not trusted.all():
+        values[find_markers(samples.points, values) & ~is_trusted[:, None]] = np.nan
+    failed = np.isnan(values)
+    if (fewest := (~failed).sum(axis=0).min()) < options.min_size:
+        msg = (
+            f"Too few usable samples: {fewest} distinct ones of {len(inputs)} have "
+            f"finite outputs, where one expert needs {options.min_size}."
+        )
+        raise ValueError(msg)
+    if previous is not None and len(samples) > _MAX_GROWTH * previous.n_searched:
+        previous = None
+    suspects = np.zeros_like(failed)
+    if not trusted.all():
+        suspects = screen(create_blocks(samples.points), values, is_trusted)
+    trainer = _Trainer(samples, suspects, is_trusted, options, previous, on_progress)
+    ensemble = trainer.run()
+    missing = np.isnan(outputs)
+    return Training(
+        ensemble,
+        fit_failures(samples.inputs, np.count_nonzero(failed, axis=1) > 0),
+        ensemble.errors,
+        missing | failed[places],
+        missing | (failed | trainer.outliers)[places],
+    )
+
+
+def _merge_repeats(
+    inputs: Array, outputs: Array, seed: int | None
+) -> tuple[TrainingSet, Array]:
+    """Keep the median of repeated samples; return too the new position of each row."""
+    box = Scaling.from_range(inputs)
+    cells = np.round(box.apply(inputs) / _RESOLUTION)
+    _, firsts, places = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+    order = np.random.default_rng(seed).permutation(len(firsts))
+    places = order.argsort()[places.ravel()]
+    values = DataFrame(outputs).groupby(places).median().to_numpy(copy=True)
+    return TrainingSet(box, inputs[firsts[order]], values, np.ones(len(order))), places
+
+
+@dataclass
+class _Trainer:
+    """The fit of all the outputs, which revises the first screen's verdicts."""
+
+    samples: TrainingSet
+
+    outliers: Array
+    """The mask of the values that are set aside for now."""
+
+    trusted: Array
+    options: TrainingOptions
+    previous: Ensemble | None
+    on_progress: Callable[[], object]
+
+    def run(self) -> Ensemble:
+        """Search for the outputs that the searches so far serve worst, in turn."""
+        n_outputs = self.outliers.shape[1]
+        searches: dict[int, list[Candidate]] = {}
+        leaders, scores = np.zeros(n_outputs, int), np.full(n_outputs, np.inf)
+        while scores.max() > EXACT and len(searches) < MAX_SEARCHES:
+            column = int(scores.argmax())
+            searches[column] = self._search(column)
+            leaders[column], scores[column] = column, 0
+            if (pending := np.flatnonzero(scores > EXACT)).size:
+                best = pick(searches[column], self.options)
+                trial = self._score_with(best, pending)
+                leaders[pending[trial <= scores[pending]]] = column
+                scores[pending] = np.minimum(trial, scores[pending])
+
+        members: list[Member] = []
+        errors, gains = np.zeros((2, n_outputs))
+        for column, candidates in searches.items():
+            columns, best = (
+                np.flatnonzero(leaders == column),
+                pick(candidates, self.options),
+            )
+            gains[columns] = (
+                min(c.error for c in candidates if c.n_experts == 1 or c is best)
+                / best.error
+            )
+            if (others := columns[columns != column]).size:
+                self.outliers[:, others] = self._screen(best, column, others)
+            own = self._select([column])
+            if not np.array_equal(own.known, best.samples.known):
+                candidates = self._refit(candidates, own, column)
+            values = self._select(columns).values
+            signs = np.sign([np.nanmin(values, axis=0), np.nanmax(values, axis=0)])
+            for group in group_columns(
+                np.vstack([np.isnan(values), signs > 0, signs < 0])
+            ):
+                group = columns[group]
+                fits = candidates
+                if list(group) != [column]:
+                    fits = [
+                        candidate.lend(self._select(group)) for candidate in candidates
+                    ]
+                shares = compute_shares(fits, self.options)
+                errors[group] = _estimate_errors(fits, shares)
+                members += self._create_members(fits, shares, group)
+                self.on_progress()
+        n_searched = self.previous.n_searched if self.previous else len(self.samples)
+        return Ensemble(tuple(members), errors, gains, n_searched)
+
+    def _select(self, columns: Array | list[int]) -> TrainingSet:
+        """Return some outputs, without their outliers."""
+        return self.samples.select_outputs(columns).drop(self.outliers[:, columns])
+
+    def _select_first(self, column: int) -> TrainingSet:
+        """Return as many samples of an output as a search sees."""
+        samples = self._select([column])
+        return samples.select(samples.known.cumsum() <= SEARCH_SIZE)
+
+    def _search(self, column: int) -> list[Candidate]:
+        """Search for an output's candidates and screen it with the best, in turn."""
+        options = self.options.select_outputs([column])
+        samples = self._select_first(column)
+        candidates = self._recall(column, samples) or search(samples, options)
+        for _ in range(_MAX_SCREENINGS):
+            self.on_progress()
+            best = pick(candidates, options)
+            self.outliers[:, [column]] = self._screen(best, column, np.array([column]))
+            samples = self._select_first(column)
+            if np.array_equal(samples.known, best.samples.known):
+                break
+            candidates = self._refit(candidates, samples, column)
             # Outliers that weighed on the error may have misled the search.
-            misled = cleaned.error < 0.7 * best.error
-            best = min(cleaned, self._select(), key=by_error) if misled else cleaned
-        if recipe.expert is not None and recipe.n_experts is None:
-            # A few corner samples decide this score, so it must be halved.
-            best = self._select(self._cross_validate, gain=0.5)
-        gate = BoxedPolynomials(self.box, best.gate)
-        return Mixture(gate, self._fit_experts(best), recipe.hard), self.kept
+            if pick(candidates, options).error < best.error / 2:
+                candidates = search(samples, options)
+        return candidates
 
-    def _select(
-        self, score: Callable[[Candidate], float] = by_error, gain: float = 0.93
-    ) -> Candidate:
-        """Fit the given number of experts, or add experts while the score gains."""
-        recipe = self.recipe
-        most = max(len(self.kept) // max(recipe.expert_size, recipe.regime_size), 1)
-        best: Candidate | None
-        if recipe.n_experts is None:
-            best = self._grow(min(most, _MAX_EXPERTS), score, gain)
-        else:
-            most = min(recipe.n_experts, most)
-            best = self._find(most)
-        # Fewer experts are the fallback, and one always fits.
-        fewer = map(self._find, range((best.n_experts if best else most) - 1, 0, -1))
-        candidates = filter(None, chain([best], fewer))
-        return next(filter(None, map(self._extend, candidates)))
+    def _recall(self, column: int, samples: TrainingSet) -> list[Candidate]:
+        """Refit an output's previous mixtures, unless the new samples upset them."""
+        if self.previous is None:
+            return []
+        candidates = []
+        for member in self.previous.members:
+            if (own := member.columns == column).any():
+                process = cast("Process", member.mixture.experts).select_outputs(own)
+                mixture = replace(member.mixture, experts=process)
+                candidates.append(
+                    refit(mixture, samples, self.options.select_outputs([column]))
+                )
+        error = _estimate_errors(candidates, compute_shares(candidates, self.options))
+        return candidates if error[0] < 2 * self.previous.errors[column] + EXACT else []
 
-    def _grow(
-        self, most: int, score: Callable[[Candidate], float], gain: float
-    ) -> Candidate:
-        """Add experts, until two in a row do not cut the score by a factor."""
-        best = last = cast("Candidate", self._find(1))
-        lowest = score(best) if most > 1 else 0
-        for count in range(2, most + 1):
-            if lowest < EXACT or count > best.n_experts + 2:
-                break
-            candidate = self._find(count, last)
-            if candidate is not None:
-                last, error = candidate, score(candidate)
-                if error < gain * lowest:
-                    best, lowest = candidate, error
-        return best
+    def _refit(
+        self, candidates: list[Candidate], samples: TrainingSet, column: int
+    ) -> list[Candidate]:
+        """Fit the candidates that have a share again, on other samples."""
+        options = self.options.select_outputs([column])
+        pairs = zip(candidates, compute_shares(candidates, options), strict=True)
+        return [refit(c.mixture, samples, options) for c, share in pairs if share.any()]
 
-    def _find(
-        self, n_experts: int, smaller: Candidate | None = None
-    ) -> Candidate | None:
-        """Search for a mixture, on some of the samples if they are many."""
-        rows = self._draw()
-        samples = self._weigh_signals(n_experts).select(rows)
-        if n_experts == 1:
-            return Candidate.fit_one_expert(samples)
-        if self.recipe.clusterer is None:
-            starts = guess_regimes(samples, n_experts, self.rng)
-            return self.search.find(samples, starts, smaller)
-        labels = self.clusterings[n_experts][0][rows]
-        return self.search.find(samples, [np.eye(n_experts)[labels]])
+    def _screen(self, best: Candidate, leader: int, columns: Array) -> Array:
+        """Judge every value of some outputs anew, with another output's candidate."""
+        if self.trusted.all():
+            return self.outliers[:, columns]
+        labels = label(best.mixture, self.samples.select_outputs([leader]))
+        signs = [best.log_sign and self._select([c]).find_sign() for c in columns]
+        targets = np.column_stack(
+            [*map(to_scale, self.samples.values.T[columns], signs)]
+        )
+        blocks = create_blocks(self.samples.points, best.kernel, labels)
+        return screen(blocks, targets, self.trusted)
 
-    def _extend(self, candidate: Candidate) -> Candidate | None:
-        """Fit a candidate on the samples that its search did not see, if any."""
-        is_complete = len(candidate.blend.samples) == len(self.kept)
-        return candidate if is_complete else self._refit(candidate)
+    def _score_with(self, best: Candidate, columns: Array) -> Array:
+        """Score some outputs with another output's candidate."""
+        samples = self._select(columns).select(slice(len(best.samples)))
+        scores = np.full(len(columns), 1 / ROUNDING)
+        seen = np.flatnonzero(np.isfinite(samples.values).sum(axis=0) > 1)
+        if seen.size:
+            scores[seen] = best.lend(samples.select_outputs(seen)).score(best.weights)
+        return scores
 
-    def _draw(self) -> Array:
-        """Return the positions of the samples that a search sees."""
-        recipe = self.recipe
-        n_unknowns = (recipe.n_experts or _MAX_EXPERTS) * recipe.expert_size
-        order = self.ranks[self.kept].argsort()
-        return np.sort(self.kept[order[: max(_SEARCH_SIZE, 2 * n_unknowns)]])
-
-    def _weigh_signals(self, n_experts: int) -> Samples:
-        """Return the samples of a search, under the clusterer's weights if any."""
-        clusterer = self.recipe.clusterer
-        if clusterer is None:
-            return self.signals
-        if n_experts not in self.clusterings:
-            inputs = (self.samples.points + 1) / 2
-            outputs = (Scaling.from_range(self.outputs).apply(self.outputs) + 1) / 2
-            self.clusterings[n_experts] = clusterer.cluster(inputs, outputs, n_experts)
-        weights = self.clusterings[n_experts][1] + 1e-12
-        return replace(self.signals, weights=weights / weights.mean())
-
-    def _refit(self, candidate: Candidate) -> Candidate | None:
-        """Fit a candidate again, on the samples now kept."""
-        samples = self._weigh_signals(candidate.n_experts).select(self.kept)
-        return self.search.refit(samples, candidate)
-
-    def _reject_misfits(self, candidate: Candidate) -> Candidate:
-        """Set aside the outliers that only the experts reveal."""
-        points, values = self.signals.points, self.signals.values
-        for _ in range(3):
-            # Those set aside are judged again, and still vouch for their neighbours.
-            residuals = values[:, None] - candidate.blend.experts.evaluate(points)
-            residuals[self.kept] = candidate.blend.compute_expert_residuals()
-            nearest = (residuals**2).sum(axis=2).argmin(axis=1)
-            residuals = residuals[np.arange(len(points)), nearest]
-            kept = np.flatnonzero(~find_misfits(points, values, residuals))
-            is_settled = len(np.setxor1d(kept, self.kept)) <= len(points) // 2000
-            if is_settled or len(kept) < self.recipe.expert_size:
-                break
-            self.kept = kept
-            candidate = self._refit(candidate) or self._select()
-        return candidate
-
-    def _cross_validate(self, candidate: Candidate) -> float:
-        """Score the regimes of a candidate with the user's own experts."""
-        expert = cast("Delegate", self.recipe.expert)
-        rows = self._draw()
-        inputs, outputs = self.inputs[rows], self.outputs[rows]
-        labels = candidate.blend.shares.argmax(axis=1)
-        weights = harden(candidate.weights) if self.recipe.hard else candidate.weights
-        folds = np.lexsort([self.ranks[rows], labels]).argsort() % N_FOLDS
-        predictions = np.empty_like(outputs)
-        for fold in range(N_FOLDS):
-            out = folds == fold
-            experts = expert.fit_experts(inputs[~out], outputs[~out], labels[~out])
-            predictions[out] = mix(weights[out], experts.evaluate(inputs[out]))
-        return (((predictions - outputs) / self.scaling.width) ** 2).mean()
-
-    def _fit_experts(self, candidate: Candidate) -> Experts:
-        """Fit the experts of the winner on every output."""
-        blend, rows = candidate.blend, self.kept
-        if self.recipe.expert is not None:
-            labels = blend.shares.argmax(axis=1)
-            inputs, outputs = self.inputs[rows], self.outputs[rows]
-            experts = self.recipe.expert.fit_experts(inputs, outputs, labels)
-            return experts.check_jacobian(inputs)
-        samples = replace(self.samples.select(rows), weights=blend.samples.weights)
-        scaled = replace(blend, samples=samples).fit_each_output().coefficients
-        coefficients = scaled * self.scaling.width
-        coefficients[0] += self.scaling.centre
-        return BoxedPolynomials(self.box, Polynomials(samples.degree, coefficients))
+    def _create_members(
+        self, candidates: list[Candidate], shares: Array, columns: Array
+    ) -> Iterator[Member]:
+        for share, candidate in zip(shares, candidates, strict=True):
+            if not (used := np.flatnonzero(share)).size:
+                continue
+            process = candidate.posterior.process.select_outputs(used)
+            mixture = replace(
+                candidate.mixture, experts=process, hard=self.options.hard
+            )
+            member = Member(
+                mixture, columns[used], share[used], _calibrate(candidate)[used]
+            )
+            if (spec := self.options.select_outputs(member.columns).expert) is not None:
+                experts = spec.fit_experts(
+                    candidate.samples.select_outputs(used), candidate.labels
+                )
+                member = replace(
+                    member, mixture=replace(mixture, experts=experts), proxy=mixture
+                )
+            yield member
 
 
-def _compress(samples: Samples) -> Samples:
-    """Keep the combinations of the outputs that one expert fits worst."""
-    if samples.values.shape[1] == 1:
-        return samples
-    residuals = Candidate.fit_one_expert(samples).blend.compute_residuals()
-    _, sizes, directions = np.linalg.svd(residuals, full_matrices=False)
-    count = np.clip(np.count_nonzero(sizes > 0.02 * sizes[0]), 1, _N_SIGNALS)
-    return replace(samples, values=samples.values @ directions[:count].T)
+def _estimate_errors(candidates: list[Candidate], shares: Array) -> Array:
+    """Estimate the RMSE of the weighted candidates, over the standard deviation."""
+    pairs = zip(candidates, shares, strict=True)
+    residuals = sum(s * _optimism(c) * c.compute_residuals(c.weights) for c, s in pairs)
+    return np.sqrt(np.nanmean(np.square(residuals), axis=0))
+
+
+def _calibrate(candidate: Candidate) -> Array:
+    """Find the factor that gives each output's variance the size of its errors."""
+    _, predictions, variances = candidate.posterior
+    own = predictions[np.arange(len(predictions)), candidate.labels]
+    squares = (to_scale(candidate.samples.values, candidate.log_sign) - own) ** 2
+    return np.nanmean(squares / variances[:, None], axis=0) * _optimism(candidate) ** 2
+
+
+def _optimism(candidate: Candidate) -> float:
+    """Estimate the true error over that of samples which the tuning has seen."""
+    size, dimension = candidate.samples.known.sum(), candidate.samples.points.shape[1]
+    return 1 + 2 * dimension * candidate.n_experts / size + (30 / (size + 5)) ** 2
