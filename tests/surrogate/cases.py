@@ -46,13 +46,7 @@ def measure_error(model, function, dimension=2):
     return np.sqrt(np.mean((model.predict(points)[:, 0] - truth) ** 2)) / truth.std()
 
 
-def differentiate(function, points, step=1e-4):
-    """Take sixth-order differences, whose step is well above a kernel's rounding."""
-    slopes = [
-        sum(
-            weight * (function(points + i * shift) - function(points - i * shift))
-            for i, weight in enumerate([45, -9, 1], 1)
-        )
-        for shift in step * np.eye(points.shape[1])
-    ]
-    return np.stack(slopes, axis=-1) / (60 * step)
+def differentiate(function, points, step=1e-6):
+    shifts = step * np.eye(points.shape[1])
+    slopes = [function(points + shift) - function(points - shift) for shift in shifts]
+    return np.stack(slopes, axis=-1) / (2 * step)

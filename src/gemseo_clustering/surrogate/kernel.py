@@ -90,7 +90,7 @@ class Kernel:
 
     def compute_terms(self, left: Array, right: Array) -> Terms:
         """Compute the terms between two sets of warped points."""
-        values = np.empty((len(self.shared), len(left), len(right)))
+        values = np.empty((len(self.shared), len(left), len(right)), left.dtype)
         values[0] = 1
         np.matmul(left / left.shape[1], right.T, out=values[1])
         for power in range(2, self.degree + 1):

@@ -17,6 +17,12 @@ from gemseo_clustering.surrogate.kernel import (
 )
 from gemseo_clustering.surrogate.scaling import REACH, Scaling
 
+_FEW_POINTS = 32
+"""The number of points up to which a prediction is summed in extended precision.
+
+Its terms cancel by many digits, and finite differences and MDAs would see the noise.
+"""
+
 
 @dataclass(frozen=True)
 class Process:
@@ -43,13 +49,17 @@ class Process:
     def evaluate(self, inputs: Array) -> Array:
         """Compute the posterior means, shaped (points, experts, ...)."""
         kernel, points = self.kernel, self._scale(inputs)
-        terms = kernel.compute_terms(warp(points, kernel.bends)[0], self._warped).values
+        warped = warp(points, kernel.bends)[0]
+        if len(points) <= _FEW_POINTS:
+            warped = warped.astype(np.longdouble)
+        terms = kernel.compute_terms(warped, self._warped).values
         common, own, additive = self._coefficients
         values = combine(kernel.shared, terms) @ common
         values += kernel.compute_waves(points) @ additive
         values = values[:, None]
         if self.memberships.shape[1] > 1:
             values = values + (combine(kernel.own, terms) @ own).swapaxes(0, 1)
+        values = values.astype(float)
         return values.reshape(*values.shape[:2], *self.mean.shape) + self.mean
 
     def differentiate(self, inputs: Array) -> Array:
