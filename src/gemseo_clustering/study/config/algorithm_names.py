@@ -121,7 +121,8 @@ def _check_settings(model: type[BaseModel], settings: dict[str, Any]) -> dict[st
     settings = dict(settings)
     for kind, name_key, settings_key in _NESTED:
         field = model.model_fields.get(name_key)
-        if field and (name := settings.get(name_key, field.default)):
+        name = settings.get(name_key, field.default) if field else ""
+        if name and name != "auto":
             check_installed(name, FACTORIES[kind](), kind, name_key)
             if isinstance(nested := settings.get(settings_key), dict):
                 with error_context(settings_key):

@@ -83,7 +83,7 @@ class SurrogateStep:
         """Fit the regressor on the samples that have no missing value."""
         rows = samples.find_complete_rows(self._groups)
         LOGGER.info("Fitting %s to %s samples", self._algorithm, f"{len(rows):,}")
-        folds = _choose_folds(len(rows))
+        folds = self._choose_folds(samples, rows)
         with create_bar(1 + len(folds)) as bar:
             model = self._fit(samples, rows, self._settings)
             bar.update()
@@ -130,6 +130,22 @@ class SurrogateStep:
             figures["The learning samples by regime"] = plot_regimes(model)
         return StepResult(summary, tables, {f"surrogate_{self.name}": model}, figures)
 
+    def _choose_folds(self, samples: SampleTable, rows: np.ndarray) -> list[np.ndarray]:
+        """Return the folds to hold out in turn: all five, or fewer with many samples.
+
+        The copies of a sample go together, or else each would give the others away.
+        """
+        inputs = np.column_stack([samples.variables[n][rows] for n in self.input_names])
+        _, first, copies = np.unique(inputs, True, True, axis=0)
+        if len(first) < _N_FOLDS:
+            raise StudyError(
+                f"A surrogate needs {_N_FOLDS} samples; there are {len(first)}."
+            )
+        order = np.random.default_rng(_FOLD_SEED).permutation(np.sort(first))
+        parts = np.array_split(order, _N_FOLDS)
+        folds = [np.flatnonzero(np.isin(first[copies], part)) for part in parts]
+        return folds[: int(np.ceil(_ENOUGH_HELD_OUT / len(parts[0])))]
+
     def _choose_names(
         self, role: str, discipline: Discipline | None, taken: list[str]
     ) -> list[str]:
@@ -160,7 +176,7 @@ class SurrogateStep:
         with as many samples as the smallest fit of the validation will have.
         """
         rows = preview.find_complete_rows(self._groups)
-        n_learnt = len(rows) - len(_choose_folds(len(rows))[0])
+        n_learnt = len(rows) - len(self._choose_folds(preview, rows)[0])
         rows = np.random.default_rng(_FOLD_SEED).permutation(rows)[:n_learnt]
         settings = self._settings.copy()
         if "transformer" in settings:
@@ -210,17 +226,6 @@ def _create_uniform_space(inputs: dict[str, np.ndarray]) -> ParameterSpace:
             name, "OTUniformDistribution", minimum=[*lower], maximum=[*upper]
         )
     return space
-
-
-def _choose_folds(n_samples: int) -> list[np.ndarray]:
-    """Return the folds to hold out in turn: all five, or fewer with many samples."""
-    if n_samples < _N_FOLDS:
-        raise StudyError(
-            f"A surrogate needs {_N_FOLDS} samples; there are {n_samples}."
-        )
-    order = np.random.default_rng(_FOLD_SEED).permutation(n_samples)
-    folds = [np.sort(fold) for fold in np.array_split(order, _N_FOLDS)]
-    return folds[: int(np.ceil(_ENOUGH_HELD_OUT / len(folds[0])))]
 
 
 def _compute_errors(
