@@ -6,7 +6,6 @@ import logging
 from abc import abstractmethod
 from collections.abc import Sequence
 from copy import copy
-from html import escape
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -27,7 +26,8 @@ from gemseo_clustering.data.learning_set import (
 )
 from gemseo_clustering.data.transformers import EVERY_COLUMN, Transformation, check_keys
 from gemseo_clustering.description import clusters
-from gemseo_clustering.description.formatting import count, format_html, format_text
+from gemseo_clustering.description.formatting import count
+from gemseo_clustering.description.printing import Findings, PrintedModel
 from gemseo_clustering.description.records import Description
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.fit import FIT_RECORDS
@@ -40,7 +40,7 @@ LOGGER = logging.getLogger(__name__)
 Value = TypeVar("Value")
 
 
-class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
+class BaseCentroidClusterer(StoredModel, PrintedModel, BasePredictiveClusterer):
     """A clusterer that gives each point to its nearest centroid."""
 
     Settings: ClassVar[type[BaseCentroidClusterer_Settings]] = (
@@ -372,22 +372,8 @@ class BaseCentroidClusterer(StoredModel, BasePredictiveClusterer):
         function = self._predict_proba_hard if hard else self._predict_proba_soft
         return self._evaluate(function, data)
 
-    def __repr__(self) -> str:
-        if not self._trained:
-            return super().__repr__()
-        table = format_text(clusters.tabulate_centroids(self))
-        return "\n".join([super().__repr__(), f"{self.title}:", table, *self.notes])
-
-    def _repr_html_(self) -> str:
-        if not self._trained:
-            return super()._repr_html_()
-        table = format_html(clusters.tabulate_centroids(self))
-        notes = "".join(f"<p>{escape(note)}</p>" for note in self.notes)
-        settings = escape(super().__repr__())
-        return (
-            f"<p><b>{escape(self.title)}</b></p>{table}{notes}<details>"
-            f"<summary>Settings</summary><code>{settings}</code></details>"
-        )
+    def _list_findings(self) -> Findings:
+        return Findings(self.title, clusters.tabulate_centroids(self), self.notes)
 
     def _predict(self, data: Array) -> Array:
         return self.partition.labels(data)

@@ -29,6 +29,11 @@ def format_share(share: float) -> str:
     return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
+def format_error(error: float) -> str:
+    """Return a validation error, which a model of release 0.1.0 may not have."""
+    return "unknown" if np.isnan(error) else f"{error:.2g}"
+
+
 def format_numbers(values: ArrayLike) -> list[str]:
     """Return values of one variable, with enough digits to tell them apart."""
     values = np.ravel(values)

@@ -9,6 +9,7 @@ from math import inf
 from pandas import DataFrame
 
 from gemseo_clustering.description.formatting import (
+    format_error,
     format_exactly,
     format_html,
     format_ranges,
@@ -129,7 +130,7 @@ class Description:
         }
         if self.errors:
             tables["The validation error, over the standard deviation"] = DataFrame(
-                [(name, f"{error:.2g}") for name, error in self.errors.items()],
+                [(name, format_error(error)) for name, error in self.errors.items()],
                 columns=["output", "error"],
             )
         return tables

@@ -20,8 +20,12 @@ from pandas import MultiIndex
 from tqdm import tqdm
 
 from gemseo_clustering.data.columns import LARGEST, Columns, to_positions
-from gemseo_clustering.data.learning_set import LearningSet
+from gemseo_clustering.data.learning_set import ChangedDataError, LearningSet
 from gemseo_clustering.data.transformers import Transformation, check_keys
+from gemseo_clustering.description.printing import Findings, PrintedModel
+from gemseo_clustering.description.records import Description
+from gemseo_clustering.description.regimes import describe_regimes, tabulate_outputs
+from gemseo_clustering.description.samples import LabelledSamples
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.backends.threads import serial_blas
 from gemseo_clustering.spelling import suggest
@@ -46,7 +50,9 @@ _POOR_ERROR = 0.5
 _PROGRESS_DELAY = 2.0
 
 
-class FuzzyMOERegressor(StoredModel, Predictions, BaseRandomProcessRegressor):
+class FuzzyMOERegressor(
+    StoredModel, PrintedModel, Predictions, BaseRandomProcessRegressor
+):
     """A surrogate that finds regimes, sets failed samples aside and knows its error.
 
     It predicts Σ gₖ(x) fₖ(x), where the fₖ are the experts, by default Gaussian
@@ -297,6 +303,43 @@ class FuzzyMOERegressor(StoredModel, Predictions, BaseRandomProcessRegressor):
                 worst,
                 100 * errors[worst],
             )
+
+    def describe(self, output: str = "") -> Description:
+        """Return each regime's share and rule, and each output's validation error.
+
+        Args:
+            output: The output column whose regimes to describe, such as ``"y[1]"``.
+                If empty, the first of those that have the most experts.
+        """
+        self._check_is_trained()
+        inputs, outputs = self.input_data, self.output_data
+        outputs = np.where(abs(outputs) <= LARGEST, outputs, np.nan)
+        if self._fingerprint not in ("", _hash(inputs, outputs)):
+            msg = "The dataset has changed since the model learnt; call learn() again."
+            raise ChangedDataError(msg)
+        names, settings = self.output_columns.names, self._settings
+        output = output or max(names, key=self._count_regimes)
+        labels, column = self.predict_class(inputs, output)[:, 0], names.index(output)
+        kept = ~self.rejected_values[:, column]
+        return describe_regimes(
+            output,
+            LabelledSamples(inputs[kept], self.input_columns.names, labels[kept]),
+            np.array(self._learning_samples_indices)[kept],
+            self.validation_errors,
+            self.algo.gains[column] if len(self.algo.gains) == len(names) else np.nan,
+            settings.expert == "auto" and not settings.expert_settings,
+        )
+
+    def _count_regimes(self, output: str) -> int:
+        return self._find_leader(output).mixture.n_experts
+
+    def _list_findings(self) -> Findings:
+        names = self.output_columns.names
+        counts = [self._count_regimes(name) for name in names]
+        table = tabulate_outputs(
+            names, counts, self.rejected_values, self.validation_errors
+        )
+        return Findings("The regimes and the relative error of each output", table)
 
     def _fit(self, input_data: Array, output_data: Array) -> None:
         """GEMSEO's hook, which :meth:`.learn` replaces."""

@@ -148,7 +148,7 @@ class _Trainer:
                 pick(candidates, self.options),
             )
             gains[columns] = (
-                min(c.error for c in candidates if c.n_experts == 1 or c is best)
+                min((c.error for c in candidates if c.n_experts == 1), default=np.nan)
                 / best.error
             )
             if (others := columns[columns != column]).size:
