@@ -20,8 +20,6 @@ from gemseo_clustering.data.tables.cells import (
 from gemseo_clustering.data.tables.numbers import parse_numbers
 from gemseo_clustering.data.tables.options import TableError, TableOptions, name_option
 
-_MAX_HEAD_CELLS = 20 * MAX_COLUMNS
-
 _SYMBOL = (
     r"(?:[nuµμmcdhkMG]?(?:[mgsAKNJWVLl]|Pa|Hz|Wh|Nm|bar|mol|rad)|[°º]\w?|deg\w*|[Ch%1-]"
     r"|min|sec|hr|rpm|RPM|ft|in|lb[fm]?|[pk]si|kts?|atm|dB|ppm|hp|EUR|USD|[€$£])"
@@ -63,7 +61,6 @@ def find_header(
     width = max(map(len, head))
     if width > MAX_COLUMNS:
         raise TableError(f"A table has at most {MAX_COLUMNS:,} columns.")
-    head = head[: _MAX_HEAD_CELLS // width]
     rows = [[*map(_tidy, row), *[""] * (width - len(row))] for row in head]
     grid = np.array(rows, dtype=object)
     # Either decimal mark will do here.

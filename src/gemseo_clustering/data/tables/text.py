@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 _BLOCK_SIZE = 2**23
 """The number of characters handled at once, which bounds the temporary memory."""
 
+_HEAD_SIZE = 2**21
+
 _INSIDE_QUOTES = r'(?:[^"]|"")*'
 
 
@@ -43,7 +45,7 @@ def read_text(table: TableOptions) -> Cells:
     ) & ~texts.str.starts_with("```")
     texts, lines = texts.filter(is_filled), lines[is_filled.to_numpy()]
 
-    head = _split(texts.head(N_HEAD_ROWS), separator).to_list()
+    head = _split(_take_head(texts), separator).to_list()
     if separator == " ":
         head = drop_comment_marks(head)
     header = find_header(head, lines, table)
@@ -71,6 +73,12 @@ def _read_lines(table: TableOptions) -> pl.Series:
             "such as cp1252 or utf-16."
         ) from None
     return pl.concat(blocks)[table.skip_rows :]
+
+
+def _take_head(texts: pl.Series) -> pl.Series:
+    """Return the first lines, fewer if they are very long."""
+    sizes = texts.head(N_HEAD_ROWS).str.len_bytes().to_numpy()
+    return texts.head(int((sizes.cumsum() < _HEAD_SIZE).sum()) + 1)
 
 
 def _escape(separator: str) -> str:
@@ -102,7 +110,7 @@ def _split(texts: pl.Series, separator: str) -> pl.Series:
 
 def _find_separator(texts: pl.Series) -> str:
     """Find the separator that splits the first lines most evenly."""
-    head = texts.filter(texts.str.contains(r"\S")).head(N_HEAD_ROWS)
+    head = _take_head(texts.filter(texts.str.contains(r"\S")))
     if len(head) and (hint := re.match(r'"?sep=(.)', head[0])):
         return hint[1]
     # The lines of a cell that has several would tell nothing.
@@ -157,8 +165,9 @@ def _split_columns(
 ) -> list[pl.Series]:
     """Split the lines under the header into columns, whose empty cells are null."""
     width = len(header.names)
-    cells = (pl.first().list.get(n, null_on_oob=True) for n in range(width))
-    columns = [pl.when(c != "").then(c).alias(str(n)) for n, c in enumerate(cells)]
+    columns = [
+        pl.first().list.get(n, null_on_oob=True).alias(str(n)) for n in range(width)
+    ]
     # Each block has a cost by column, so a wide table gets few of them.
     step = max(_BLOCK_SIZE // (16 * width), len(texts) // 16)
     blocks = []
@@ -166,5 +175,6 @@ def _split_columns(
         rows = _split(texts[start : start + step], separator)
         if len(extra := (rows.list.slice(width).list.join("") != "").arg_true()):
             raise TableError(explain_extra_cell(lines[start + extra[0]], header, lines))
+        rows = rows.list.eval(pl.when(pl.element() != "").then(pl.element()))
         blocks.append(rows.to_frame().select(columns))
     return pl.concat(blocks).get_columns() if blocks else []
