@@ -32,6 +32,9 @@ if TYPE_CHECKING:
 _MIN_OPACITY = 0.2
 """The opacity at a degree of zero: faint, but still there."""
 
+_MAX_PLANE_SAMPLES = 100_000
+"""The number of samples from which the principal components are found."""
+
 
 def plot_clusters(
     model: BaseClusterer,
@@ -63,7 +66,9 @@ def plot_clusters(
     data, labels = view.learning_data, view.labels
     outliers, inliers = split_outliers(view)
 
-    plane = choose_plane(data[inliers], view.column_names, variables, view.transform)
+    rows = np.flatnonzero(inliers)
+    rows = rows[np.sort(marks.sample_rows(len(rows), _MAX_PLANE_SAMPLES))]
+    plane = choose_plane(data[rows], view.column_names, variables, view.transform)
     places = marks.spread(plane.project(data), labels)
     centroids = marks.spread(
         plane.project(view.centroids), np.arange(view.n_clusters), jitter=0

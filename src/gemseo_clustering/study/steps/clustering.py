@@ -112,6 +112,8 @@ class ClusteringStep:
                 for label in range(len(sizes))
             ],
         }
+        # Drawn before the degrees are held, which lowers the peak of memory.
+        figures = {"The samples by cluster": plot_clusters(model)}
         labels = {
             name: _pad_column(column, rows, len(samples))
             for name, column in (_describe_rows(view) | {"outlier": outliers}).items()
@@ -120,7 +122,6 @@ class ClusteringStep:
             "labels": add_columns(samples.columns, labels),
             "centroids": add_columns(centroids, counts),
         }
-        figures = {"The samples by cluster": plot_clusters(model)}
         if view.scores:
             figures["The score of each number of clusters"] = plot_scores(model)
         return StepResult(summary, tables, {"clustering": model}, figures)
