@@ -63,7 +63,14 @@ def values(samples):
         "Flight,\n" + CLEAN,
         *(
             CLEAN.replace("y\n", f"y\n{row}\n")
-            for row in ["s,kg/m^3", "[s],[furlong]", ",°C", "-,-", "s,1\n===,==="]
+            for row in [
+                "s,kg/m^3",
+                "seconds,newtons",
+                "[s],[furlong]",
+                ",°C",
+                "-,-",
+                "s,1\n===,===",
+            ]
         ),
         "durée,y\n1.5D0,-0.2d+02\n 0.225+001 ,4D-3\n\uff17\uff0e0,1.0-001\n",
         'note,durée,y\n"1, 2\n3, 4",1.5,-20\na,2.25,4e-3\nb,7,0.1\n',
@@ -267,6 +274,18 @@ def test_names_that_are_also_units_stay_names(read):
 def test_the_upper_row_of_a_header_tells_equal_names_apart(read, groups):
     samples = read(f"{groups}\nmass,span,mass,arm\n5,2,3,4\n7,6,5,1\n")
     assert [*samples.variables] == ["Wing mass", "span", "Tail mass", "arm"]
+
+
+def test_a_title_wider_than_the_table_names_no_column(read):
+    samples = read("Third trial of March\nx y\n1.5 2\n3 4\n")
+    assert [*samples.columns] == ["x", "y"]
+    assert samples.summary["skipped"] == ["line 1 ('Third trial of March')"]
+
+
+def test_gemseo_header_may_have_merged_cells(read):
+    header = "GROUP,inputs,,outputs,\nVARIABLE,x,,f,\nCOMPONENT,0,1,0,\n"
+    samples = read(header + "0,5,2,3,\n1,4,7,6,\n")
+    assert values(samples) == {"x": [5, 2, 4, 7], "f": [3, 6]}
 
 
 def test_skip_rows_places_the_header(read):

@@ -55,6 +55,6 @@ def name_components(variables: Sequence[str], components: Sequence[str]) -> list
     """Name the columns of a GEMSEO dataset: ``x[0]`` and ``x[1]``, but ``f`` alone."""
     sizes = Counter(variables)
     return [
-        f"{name}[{component}]" if sizes[name] > 1 else name
+        f"{name}[{component}]" if name and sizes[name] > 1 else name
         for name, component in zip(variables, components, strict=True)
     ]

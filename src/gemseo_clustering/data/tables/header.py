@@ -22,7 +22,8 @@ from gemseo_clustering.data.tables.options import TableError, TableOptions, name
 
 _SYMBOL = (
     r"(?:[nuµμmcdhkMG]?(?:[mgsAKNJWVLl]|Pa|Hz|Wh|Nm|bar|mol|rad)|[°º]\w?|deg\w*|[Ch%1-]"
-    r"|min|sec|hr|rpm|RPM|ft|in|lb[fm]?|[pk]si|kts?|atm|dB|ppm|hp|EUR|USD|[€$£])"
+    r"|min|sec|hr|rpm|RPM|ft|in|lb[fm]?|[pk]si|kts?|atm|dB|ppm|hp|EUR|USD|[€$£]"
+    r"|(?:kilo|milli)?(?:metre|meter|gram|second|newton|pascal|watt|volt|kelvin)s?)"
     r"(?:\^?-?\d|[²³])?"
 )
 _UNIT = re.compile(rf"[\[(].*[\])]|{_SYMBOL}(?:[ .*·/]{_SYMBOL})*|(?i:units?)")
@@ -109,9 +110,10 @@ def find_header(
         return name_by_position(0)
     for row in range(min(first_sample + 1, len(rows) - 2)):
         if _is_gemseo_header(*rows[row : row + 3]) and has_text[row + 1]:
-            names = name_components(rows[row + 1], rows[row + 2])
-            names = [name if name != "VARIABLE" else "" for name in names]
-            groups = [GROUPS.get(group, PARAMETERS) for group in rows[row]]
+            groups, names = _unmerge(rows[row]), _unmerge(rows[row + 1])
+            names = np.where([*map(str.isdigit, rows[row + 2])], names, "").tolist()
+            names = name_components(names, rows[row + 2])
+            groups = [GROUPS.get(group, PARAMETERS) for group in groups]
             return Header(names, range(row, row + 3), 0, groups)
 
     is_placed = bool(table.skip_rows or table.header)
@@ -137,7 +139,8 @@ def find_header(
     if _UNNAMED.fullmatch(names[0]):
         names[0] = ""
     if best and not is_number[best - 1].any():
-        names = _complete_names(names, rows[best - 1])
+        is_filled = (grid[best:] != "").any(axis=0)
+        names = _complete_names(names, np.where(is_filled, grid[best - 1], "").tolist())
         start -= names != rows[best]
     while stop < len(rows) and is_annotation(stop):
         stop += 1
@@ -219,16 +222,20 @@ def _is_gemseo_header(groups: list[str], names: list[str], indices: list[str]) -
     )
 
 
+def _unmerge(row: list[str]) -> list[str]:
+    """Repeat each merged cell, which is saved in the first of its columns."""
+    cells = pl.Series(row).replace("", None)
+    return cells.fill_null(strategy="forward").fill_null("").to_list()
+
+
 def _complete_names(names: list[str], above: list[str]) -> list[str]:
     """Take from the upper row of a header what is needed to tell the columns apart."""
     if sum(map(bool, above)) < 2:
         return names
     counts = Counter(names)
-    # A merged cell is saved in the first of its columns.
-    groups = pl.Series(above).replace("", None).fill_null(strategy="forward")
     return [
-        f"{group or ''} {name}".strip() if name and counts[name] > 1 else name or cell
-        for name, cell, group in zip(names, above, groups, strict=True)
+        f"{group} {name}".strip() if name and counts[name] > 1 else name or cell
+        for name, cell, group in zip(names, above, _unmerge(above), strict=True)
     ]
 
 
