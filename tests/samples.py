@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 
 from gemseo_clustering import create_clustering
 
-C_MEANS = ["FCM", "PCM", "PFCM", "NoiseFCM", "GustafsonKessel"]
+C_MEANS = ["FCM", "PCM", "PFCM", "NoiseFCM", "GustafsonKessel", "GathGeva"]
 CLUSTERERS = [*C_MEANS, "SklearnKMeans"]
 CENTERS = np.array([[0.0, 0.0], [10.0, 0.0], [5.0, 8.66]])
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _MODULES = {
     "FCM": "fcm",
+    "GathGeva": "gath_geva",
     "GustafsonKessel": "gustafson_kessel",
     "NoiseFCM": "noise_fcm",
     "PCM": "pcm",

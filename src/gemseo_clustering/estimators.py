@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gemseo_clustering.clusterers import (
     fcm,
+    gath_geva,
     gustafson_kessel,
     noise_fcm,
     pcm,
@@ -167,6 +168,10 @@ class BaseRobustEstimator(BaseCentroidEstimator):
 
 class FCM(BaseCentroidEstimator, clusterer=fcm.FCM):
     """Fuzzy c-means."""
+
+
+class GathGeva(BaseRobustEstimator, clusterer=gath_geva.GathGeva):
+    """Ellipsoids of any size and density, amid noise."""
 
 
 class GustafsonKessel(

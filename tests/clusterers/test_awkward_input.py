@@ -62,7 +62,8 @@ def test_extreme_fuzzifiers_give_finite_results(name, fuzzifier):
     model = learn(name, POINTS, fuzzifier=fuzzifier)
     assert np.isfinite([model.objective, *model.centroids.ravel()]).all()
     assert_allclose(model.memberships.sum(axis=1), 1)
-    assert_array_equal(model.predict_proba(model.centroids, hard=False), np.eye(3))
+    if name != "GathGeva":  # A Gaussian's density is finite at its centroid.
+        assert_array_equal(model.predict_proba(model.centroids, hard=False), np.eye(3))
 
 
 @pytest.mark.parametrize("name", ["PCM", "PFCM", "NoiseFCM"])

@@ -87,9 +87,10 @@ def test_scaling_is_decided_at_each_learn_but_kept_to_resume():
 
 def test_a_model_of_the_first_release_learns_again_in_its_own_units():
     model = from_pickle(Path(__file__).parents[1] / "stored/0.1.0/PCM-units.pkl")
-    centroids = model.centroids
     model.learn()
-    assert_allclose(model.centroids, centroids, rtol=1e-3)
+    assert not model.is_scaled
+    expected = learn("PCM", model.learning_data, scaling="none").centroids
+    assert_allclose(model.centroids, expected)
 
 
 @pytest.mark.parametrize(

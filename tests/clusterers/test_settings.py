@@ -18,7 +18,7 @@ from tests.samples import C_MEANS, CENTERS, agreement, learn, make_blobs, miss
 POINTS, TRUTH = make_blobs()
 OVERLAPPING, _ = make_blobs(centers=CENTERS / 4)
 every_c_means = pytest.mark.parametrize("name", C_MEANS)
-round_c_means = pytest.mark.parametrize("name", C_MEANS[:-1])
+round_c_means = pytest.mark.parametrize("name", C_MEANS[:-2])
 
 
 class Recorder(Callback):

@@ -80,7 +80,7 @@ class BaseCMeans(BaseCentroidClusterer):
             reporter.on_end(len(result.history), result.partition, result.objective)
         self._result, self._partition = result, result.partition
         self.labels, self._count = result.labels, result.count
-        self._report(result.n_dropped)
+        self._report(result.n_dropped, result.markers)
         n_iter = len(result.history) - (len(previous.history) if previous else 0)
         if result.has_collapsed:
             LOGGER.warning(

@@ -155,9 +155,18 @@ class BaseCentroidClusterer(StoredModel, PrintedModel, BasePredictiveClusterer):
     def _fit(self, data: Array) -> None:
         """Set the partition, the labels and the count, from transformed samples."""
 
-    def _report(self, n_dropped: int) -> None:
-        """Log what the user should know about the number of clusters."""
+    def _report(self, n_dropped: int, markers: Array) -> None:
+        """Log what the user should know about the samples and the clusters."""
         name, choice = type(self).__name__, self._count
+        if len(markers):
+            first = markers[0] if self._rows is None else self._rows[markers[0]]
+            LOGGER.warning(
+                "%s did not learn from %s with a huge value, such as marks a failed "
+                "run; the first is row %s.",
+                name,
+                count(len(markers), "sample"),
+                name_row(self.learning_set, int(first)),
+            )
         if n_dropped:
             LOGGER.warning(
                 "%s dropped %d centroid(s) that owned no sample.", name, n_dropped

@@ -30,8 +30,9 @@ class GustafsonKessel(BaseCMeans):
     def _fit(self, data: Array) -> None:
         if data.shape[1] > MAX_VARIABLES:
             msg = (
-                f"GustafsonKessel learns a covariance by cluster, for {MAX_VARIABLES} "
-                "variables at most; reduce them with var_names or a PCA transformer."
+                f"{type(self).__name__} learns a covariance by cluster, for "
+                f"{MAX_VARIABLES} variables at most; reduce them with var_names or a "
+                "PCA transformer."
             )
             raise ValueError(msg)
         super()._fit(data)

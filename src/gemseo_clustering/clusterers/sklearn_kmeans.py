@@ -11,9 +11,12 @@ from gemseo_clustering.clusterers.base_centroid_clusterer import BaseCentroidClu
 from gemseo_clustering.clusterers.sklearn_kmeans_settings import SklearnKMeans_Settings
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.backends import fork
-from gemseo_clustering.engine.fit import label, prepare
+from gemseo_clustering.engine.fit import label
+from gemseo_clustering.engine.gaps import confirm_structure
+from gemseo_clustering.engine.initialization.counting import Count
 from gemseo_clustering.engine.initialization.seeds import seed_robustly
 from gemseo_clustering.engine.partition import Partition
+from gemseo_clustering.engine.preparation import prepare
 from gemseo_clustering.engine.problem import Observer, Options
 from gemseo_clustering.engine.rules import Fuzzy
 from gemseo_clustering.engine.starts import find_starts
@@ -47,13 +50,12 @@ class SklearnKMeans(BaseCentroidClusterer):
     def _fit(self, data: Array) -> None:
         settings, weights = self._settings, self.learning_weights
         options = Options(settings.counts, random_state=settings.random_state)
-        _, group, k_means = prepare(data, weights, options)
-        origin = k_means.subsample.origin
+        prepared = prepare(data, weights, options, is_robust=False)
+        subsample, count = prepared.k_means.subsample, Count()
         if isinstance(settings.counts, range):
-            (seeds,), self._count = find_starts(
-                k_means, seed_robustly, options, Observer()
-            )
-            start = seeds.centroids + origin
+            starts = find_starts(prepared, seed_robustly, options, Observer())
+            subsample, count = starts.k_means.subsample, starts.count
+            start = starts.seeds[0].centroids + subsample.origin
             self.algo = self._create_estimator(len(start))
             if not {"init", "n_init"} & set(settings.parameters):
                 self.algo.set_params(init=start)
@@ -61,9 +63,10 @@ class SklearnKMeans(BaseCentroidClusterer):
             self.algo = self._create_estimator(settings.counts)
         # OpenMP's threads do not survive a fork, and it waits for them for ever.
         with threadpool_limits(1, "openmp") if fork.is_child else nullcontext():
-            self.algo.fit(data, sample_weight=weights)
+            self.algo.fit(prepared.shard.points, sample_weight=prepared.shard.weights)
         # With m = 3, memberships are the normalized inverse distances.
-        centered = self.algo.cluster_centers_ - origin
-        partition = Partition(centered, origin, Fuzzy(3.0), options.distance)
-        self._partition, self.labels = label(partition, data, group)
-        self._report(len(centered) - len(self._partition.centered))
+        centered = self.algo.cluster_centers_ - subsample.origin
+        partition = Partition(centered, subsample.origin, Fuzzy(3.0), options.distance)
+        self._partition, self.labels = label(partition, prepared)
+        self._count = confirm_structure(count, self._partition, subsample)
+        self._report(len(centered) - len(self._partition.centered), prepared.markers)

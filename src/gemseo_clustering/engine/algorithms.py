@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -22,31 +23,24 @@ from gemseo_clustering.engine.initialization.ellipsoids import seed_ellipsoids
 from gemseo_clustering.engine.initialization.k_means import KMeans
 from gemseo_clustering.engine.initialization.seeds import Seeds, seed_robustly
 from gemseo_clustering.engine.initialization.subsample import Subsample
+from gemseo_clustering.engine.outliers import find_outlier_limit
 from gemseo_clustering.engine.partition import DriftBound, Partition
 from gemseo_clustering.engine.problem import Problem
-from gemseo_clustering.engine.statistics import MAD_TO_STD, TINY, median_and_deviation
+from gemseo_clustering.engine.statistics import TINY
+
+MAX_DRIFT = 0.1
+"""How far a bounded centroid may move by default, over the gap to the next start."""
 
 _N_FUZZIFIERS = 5
 """The most fuzzifiers that are tried, m - 1 being halved each time."""
-
-_MAX_Z_SCORE = 3.5
-"""Iglewicz and Hoaglin's limit on the robust z-score of a sample that is no outlier."""
-
-
-def find_outlier_limit(remoteness: Array, subsample: Subsample, k: float = 1) -> float:
-    """Return the remoteness at which outliers begin, from its robust z-score.
-
-    It is no less than the mean plus 3 deviations of a Gaussian's remoteness, whatever
-    many equal values do to the measured deviation.
-    """
-    median, deviation = median_and_deviation(remoteness, subsample.clipped_weights)
-    gaussian = (1 + 3 / np.sqrt(2 * subsample.n_variables)) / np.sqrt(k)
-    return float(max(median + _MAX_Z_SCORE * MAD_TO_STD * deviation, gaussian))
 
 
 @dataclass(frozen=True)
 class Algorithm(ABC):
     """A member of the c-means family; a parameter left to ``None`` is chosen."""
+
+    IS_ROBUST: ClassVar[bool] = False
+    """Whether a sample that is far from every centroid cannot pull one away."""
 
     fuzzifier: float | None = None
 
@@ -112,6 +106,8 @@ class FuzzyCMeans(Algorithm):
 class NoiseCMeans(FuzzyCMeans):
     """Davé's fuzzy c-means with a noise cluster."""
 
+    IS_ROBUST: ClassVar[bool] = True
+
     noise_distance: float | None = None
 
     def __post_init__(self) -> None:
@@ -131,7 +127,7 @@ class NoiseCMeans(FuzzyCMeans):
         """Return the distance at which the widest cluster's outliers begin."""
         subsample = problem.subsample
         squared = subsample.squared_distances(problem.options.distance, seeds.centroids)
-        remoteness = rules.Possibilistic(2.0, seeds.widths).remoteness(squared)
+        remoteness = rules.find_remoteness(squared, seeds.widths)
         limit = find_outlier_limit(remoteness, subsample)
         return limit * float(np.sqrt(seeds.widths.max()))
 
@@ -163,8 +159,10 @@ class GustafsonKesselCMeans(FuzzyCMeans):
 class PossibilisticCMeans(Algorithm):
     """Krishnapuram and Keller's possibilistic c-means, with a bounded drift."""
 
+    IS_ROBUST: ClassVar[bool] = True
+
     k: float = 1.0
-    max_drift: float | None = 0.1
+    max_drift: float | None = MAX_DRIFT
     update_gamma: bool = False
 
     def __post_init__(self) -> None:
@@ -185,12 +183,16 @@ class PossibilisticCMeans(Algorithm):
             centroids, rule = fuzzy.partition.centered, fuzzy.partition.rule
             sums = problem.sweep(centroids, rule, fuzzy.partition.distance)
             widths = np.abs(sums.inertia) / np.maximum(sums.mass, TINY)
+        # Memberships could drag a centroid out of a cluster far narrower than its gaps.
+        is_found = problem.options.initial_centroids is None
+        is_metric = is_found and problem.k_means.is_euclidean
+        max_radii = np.sqrt(widths) / 2 if is_metric else np.inf
         start = Partition(
             centroids,
             problem.origin,
             self._rule(problem.subsample, self.k * widths),
             problem.options.distance,
-            DriftBound.around(centroids, drift),
+            DriftBound.around(centroids, drift, max_radii),
         )
         return problem.run(problem.rehearse(start))
 

@@ -56,10 +56,8 @@ class Sums(NamedTuple):
     penalty: Array
     """The part of the objective that is not inertia."""
 
-    @property
-    def objective(self) -> float:
-        """The value of the objective, which rounding must not make negative."""
-        return abs(float(self.inertia.sum() + self.penalty))
+    total: Array
+    """The sum of the samples' own weights."""
 
 
 class Component:

@@ -45,7 +45,8 @@ def descend(
     def step(state: Array) -> tuple[Array, float]:
         partition = vector.to_partition(state)
         sums = sweep(partition.centered, partition.rule, partition.distance)
-        return vector.successor(partition, sums), sums.objective
+        sums = partition.distance.add_prior(sums)
+        return vector.successor(partition, sums), partition.rule.objective(sums)
 
     def report(number: int, state: Array, objective: float) -> None:
         if on_iteration:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -57,6 +57,10 @@ class Distance(Component, ABC):
         inertia = self._inertia(xp, sums, centroids, squared_distances, weights)
         scatter = self._scatter(xp, lifted, centroids, weights)
         return sums[:, :-2], sums[:, -2], inertia, scatter
+
+    def add_prior(self, sums: Sums) -> Sums:
+        """Return the sums over the data, plus those over pseudo-samples if any."""
+        return sums
 
     def _inertia(
         self,
@@ -197,16 +201,7 @@ class Mahalanobis(Distance):
     @classmethod
     def from_shapes(cls, shapes: Array, scales: Array) -> Self:
         """Return the distance under which clusters of these shapes are round."""
-        whiteners = np.zeros_like(shapes)
-        varying = np.flatnonzero(scales[0])
-        if varying.size:
-            variances, axes = np.linalg.eigh(shapes[:, varying][:, :, varying])
-            deviations = np.sqrt(np.maximum(variances, MIN_VARIANCE_RATIO))
-            units = scales[:, varying]
-            mean = np.exp(np.log(deviations * units).mean(axis=1, keepdims=True))
-            stretched = axes * (mean / deviations)[:, None] / units[:, :, None]
-            whiteners[:, : varying.size, varying] = stretched.swapaxes(1, 2)
-        return cls(shapes, scales, whiteners)
+        return cls(shapes, scales, _whiten(shapes, scales))
 
     def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
         # One product for all the clusters is much faster than one for each.
@@ -244,7 +239,21 @@ class Mahalanobis(Distance):
 
     def with_state(self, state: Array) -> Self:
         shapes = state.reshape(self.shapes.shape) / self._length
-        return self.from_shapes(shapes, self.scales)
+        return replace(self, shapes=shapes, whiteners=_whiten(shapes, self.scales))
+
+
+def _whiten(shapes: Array, scales: Array) -> Array:
+    """Return the matrices of determinant 1 that make some shapes round."""
+    whiteners = np.zeros_like(shapes)
+    varying = np.flatnonzero(scales[0])
+    if varying.size:
+        variances, axes = np.linalg.eigh(shapes[:, varying][:, :, varying])
+        deviations = np.sqrt(np.maximum(variances, MIN_VARIANCE_RATIO))
+        units = scales[:, varying]
+        mean = np.exp(np.log(deviations * units).mean(axis=1, keepdims=True))
+        stretched = axes * (mean / deviations)[:, None] / units[:, :, None]
+        whiteners[:, : varying.size, varying] = stretched.swapaxes(1, 2)
+    return whiteners
 
 
 DISTANCES = (Cosine, Custom, Euclidean, ExactEuclidean, Mahalanobis, Manhattan)

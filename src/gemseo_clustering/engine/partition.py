@@ -24,13 +24,15 @@ class DriftBound(Component):
     radii: Array
 
     @classmethod
-    def around(cls, anchors: Array, max_drift: float | None) -> Self | None:
+    def around(
+        cls, anchors: Array, max_drift: float | None, max_radii: Array | float = np.inf
+    ) -> Self | None:
         """Return balls whose radii are a fraction of the gap to the nearest anchor."""
         if max_drift is None or len(anchors) == 1:
             return None
         gaps = cdist(anchors, anchors)
         np.fill_diagonal(gaps, np.inf)
-        return cls(anchors, max_drift * gaps.min(axis=1))
+        return cls(anchors, np.minimum(max_drift * gaps.min(axis=1), max_radii))
 
     def project(self, centroids: Array) -> Array:
         """Return the nearest centroids within the balls."""
@@ -86,8 +88,8 @@ class Partition:
         return self._map(points, lambda squared: squared)
 
     def labels(self, points: Array) -> Array:
-        """Return the index of the nearest centroid."""
-        return self._map(points, _first_nearest)
+        """Return the cluster of each point: under most rules, the nearest."""
+        return self._map(points, lambda squared: _argmin(self.rule.costs(np, squared)))
 
     def memberships(self, points: Array) -> Array:
         """Return the memberships under the rule, which sum to 1 for each point."""
@@ -133,7 +135,7 @@ class Partition:
         return result
 
 
-def _first_nearest(squared_distances: Array) -> Array:
+def _argmin(squared_distances: Array) -> Array:
     """Return ``argmin(axis=0)``, which NumPy is slow at for many columns."""
     n_clusters, n_points = squared_distances.shape
     if n_points < 256:

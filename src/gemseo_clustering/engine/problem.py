@@ -15,6 +15,7 @@ from gemseo_clustering.engine.backends.sweep import NumpySweep, Shard, Sweep
 from gemseo_clustering.engine.checks import check, check_choice, check_finite
 from gemseo_clustering.engine.descent import Run, descend
 from gemseo_clustering.engine.distances import Custom, Distance, Euclidean
+from gemseo_clustering.engine.initialization.k_means import KMeans
 from gemseo_clustering.engine.initialization.subsample import Subsample
 from gemseo_clustering.engine.partition import Partition
 from gemseo_clustering.engine.rules import Rule
@@ -88,13 +89,18 @@ class Problem:
 
     shard: Shard
     group: ProcessGroup
-    subsample: Subsample
+    k_means: KMeans
     options: Options
     observer: Observer
     n_clusters: int
 
     origin: Array
     """The point that the centroids of the partitions are relative to."""
+
+    @property
+    def subsample(self) -> Subsample:
+        """The points on which the choices are made."""
+        return self.k_means.subsample
 
     @property
     def backend(self) -> str:

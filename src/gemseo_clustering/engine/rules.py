@@ -91,6 +91,12 @@ def _typicalities(
     return 1 / (1 + _sharpen(xp, ratios, fuzzifier)), ratios
 
 
+def find_remoteness(squared_distances: Array, squared_units: Array) -> Array:
+    """Return each sample's least distance to a cluster, in the unit of that cluster."""
+    units = np.sqrt(np.maximum(squared_units, TINY))[:, None]
+    return (np.sqrt(squared_distances) / units).min(axis=0)
+
+
 @dataclass(frozen=True)
 class Rule(Component, ABC):
     """How the distances of a sample to the centroids become weights and degrees."""
@@ -101,6 +107,14 @@ class Rule(Component, ABC):
     @abstractmethod
     def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
         """Return the weights w, and the penalty of each sample."""
+
+    def objective(self, sums: Sums) -> float:
+        """Return the objective, which rounding must not make negative."""
+        return abs(float(sums.inertia.sum() + sums.penalty))
+
+    def costs(self, xp: Namespace, squared_distances: Array) -> Array:
+        """Return what a sample's label is the lowest of; by default, the distances."""
+        return squared_distances
 
     def memberships(self, squared_distances: Array) -> Array:
         """Return degrees that sum to 1; by default, the shares of the weights."""
@@ -176,8 +190,7 @@ class Possibilistic(Fuzzy):
 
     def remoteness(self, squared_distances: Array) -> Array:
         """Return the least distance to a cluster, in units of its √gamma."""
-        units = np.sqrt(np.maximum(self.gamma, TINY))[:, None]
-        return (np.sqrt(squared_distances) / units).min(axis=0)
+        return find_remoteness(squared_distances, self.gamma)
 
     @_quietly
     def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:

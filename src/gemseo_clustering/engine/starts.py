@@ -3,51 +3,90 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from gemseo_clustering.engine.distances import Distance, Euclidean, ExactEuclidean
-from gemseo_clustering.engine.initialization.counting import Count, compare_counts
+from gemseo_clustering.engine.far_rows import is_far, oversample_far_rows
+from gemseo_clustering.engine.initialization.counting import (
+    MIN_SIZE,
+    Count,
+    Scorer,
+    compare_counts,
+)
 from gemseo_clustering.engine.initialization.k_means import KMeans
 from gemseo_clustering.engine.initialization.seeds import Seeds, seed_at
+from gemseo_clustering.engine.preparation import PreparedData
 from gemseo_clustering.engine.problem import Observer, Options
 
 SeedSearch = Callable[[KMeans, int], Seeds]
 """An algorithm's own way to find seeds, given their number."""
 
-_MIN_MEAN_SIZE = 5
-"""The points a cluster must have, on average, for its likelihood to mean anything."""
+
+@dataclass(frozen=True)
+class Starts:
+    """The starts of a fit."""
+
+    seeds: list[Seeds]
+
+    count: Count
+    """The comparison that chose their number of clusters."""
+
+    k_means: KMeans
+    """K-means on the subsample in which they were found."""
 
 
 def find_starts(
-    k_means: KMeans, search: SeedSearch, options: Options, observer: Observer
-) -> tuple[list[Seeds], Count]:
-    """Return the starts, and the comparison that chose their number of clusters."""
+    data: PreparedData, search: SeedSearch, options: Options, observer: Observer
+) -> Starts:
+    """Find starts in the subsample, and again if it missed a small, distant cluster."""
+    k_means = data.k_means
+    starts = _find_in_subsample(k_means, search, options, observer)
+    old = starts.seeds[0]
+    if options.initial_centroids is not None:
+        return starts
+    extended = oversample_far_rows(data.shard, data.group, k_means, old)
+    if extended is None:
+        return starts
+    again = _find_in_subsample(extended, search, options, observer)
+    centroids = again.seeds[0].centroids + extended.subsample.origin
+    if not is_far(centroids, k_means, old).any():
+        return starts
+    if isinstance(options.n_clusters, range):
+        return again
+    # The added rows weigh too much to judge whether a centroid could be spared.
+    new = replace(again.seeds[0], centroids=centroids - k_means.subsample.origin)
+    scorer = Scorer(k_means, old.centroids)
+    return again if scorer.score(new) <= scorer.score(old) else starts
 
+
+def _find_in_subsample(
+    k_means: KMeans, search: SeedSearch, options: Options, observer: Observer
+) -> Starts:
     def find(n_clusters: int) -> Seeds:
         observer.on_progress("seeding")
         seeds = _find_seeds(k_means, search, options, n_clusters)
         distance = choose_distance([seeds], k_means.distance, "float64")
         if distance is k_means.distance:
             return seeds
-        exact = replace(k_means, distance=distance)
+        exact = k_means.with_distance(distance)
         return _find_seeds(exact, search, options, n_clusters)
 
     if options.initial_centroids is not None:
-        return [find(len(options.initial_centroids))], Count()
+        return Starts([find(len(options.initial_centroids))], Count(), k_means)
     if isinstance(options.n_clusters, range):
         subsample, least = k_means.subsample, options.counts[0]
-        most = min(subsample.effective_size / _MIN_MEAN_SIZE, len(subsample.points))
+        most = min(subsample.effective_size / MIN_SIZE, len(subsample.points))
         counts = [count for count in options.counts if count <= max(most, least)]
         tried = {count: find(count) for count in {1, *counts}}
         distance = choose_distance([*tried.values()], k_means.distance, "float64")
-        count = compare_counts(replace(k_means, distance=distance), tried, counts)
+        count = compare_counts(k_means.with_distance(distance), tried, counts)
         first = tried[count.best]
     else:
         first, count = find(options.n_clusters), Count()
     others = [find(len(first.centroids)) for _ in range(options.n_init - 1)]
-    return [first, *others], count
+    return Starts([first, *others], count, k_means)
 
 
 def choose_distance(starts: list[Seeds], distance: Distance, dtype: str) -> Distance:

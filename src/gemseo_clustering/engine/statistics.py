@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.arrays import Array, Namespace
 
 TINY = 1e-280
 """What stands for a zero that would be divided by, such as a mass or a variance."""
@@ -20,6 +20,9 @@ It gives a flat cluster a thickness, so that its covariance has an inverse.
 
 MAD_TO_STD = 1.4826
 """The standard deviation of a Gaussian over its median absolute deviation."""
+
+_MIN_LOG_ODDS = -50.0
+"""The log-odds at which a probability is 0; smaller ones are slow to compute with."""
 
 
 def is_constant(spread: Array | float, magnitude: Array | float) -> Array:
@@ -39,3 +42,13 @@ def median_and_deviation(values: Array, weights: Array) -> tuple[float, float]:
     """Return the weighted median, and the median absolute deviation from it."""
     median = float(quantile(values, weights, 0.5))
     return median, float(quantile(np.abs(values - median), weights, 0.5))
+
+
+def softmax(xp: Namespace, log_odds: Array) -> tuple[Array, Array]:
+    """Return the probabilities in each column, and the log of the sum of its odds."""
+    highest = log_odds.max(axis=0)
+    relative = xp.maximum(log_odds - highest, _MIN_LOG_ODDS)
+    # However small, the weight of a very far point would widen a cluster.
+    odds = xp.exp(relative) * (relative > _MIN_LOG_ODDS)
+    totals = odds.sum(axis=0)
+    return odds * (1 / totals), highest + xp.log(totals)

@@ -30,7 +30,7 @@ def sum_block(
     moments = distance.moments(
         xp, lifted, centroids, squared_distances, weights * sample_weights
     )
-    return Sums(*moments, (penalties * sample_weights).sum())
+    return Sums(*moments, (penalties * sample_weights).sum(), sample_weights.sum())
 
 
 def add_sums(terms: Iterable[Sums]) -> Sums:
@@ -49,6 +49,11 @@ class Shard(NamedTuple):
 
     points: Array
     weights: Array | None
+
+    def delete(self, rows: Array) -> Shard:
+        """Return the shard without some rows."""
+        weights = None if self.weights is None else np.delete(self.weights, rows)
+        return Shard(np.delete(self.points, rows, axis=0), weights)
 
     def weights_of(self, rows: slice) -> Array:
         """Return the weights of consecutive rows."""

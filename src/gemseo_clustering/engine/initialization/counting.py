@@ -14,7 +14,7 @@ from scipy.special import entr
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.distances import ExactEuclidean
-from gemseo_clustering.engine.initialization.k_means import KMeans, tight_cap
+from gemseo_clustering.engine.initialization.k_means import KMeans
 from gemseo_clustering.engine.initialization.mixture import (
     MIN_NOISE,
     Background,
@@ -26,6 +26,9 @@ from gemseo_clustering.engine.initialization.mixture import (
 from gemseo_clustering.engine.initialization.seeds import Seeds
 from gemseo_clustering.engine.statistics import TINY
 
+MIN_SIZE = 5
+"""The number of points under which the likelihood of a cluster means nothing."""
+
 
 @dataclass(frozen=True)
 class Count:
@@ -35,7 +38,7 @@ class Count:
     """The score of each number; smaller is better, and a uniform density has 0."""
 
     has_structure: bool = True
-    """Whether the best number explains the data better than one cluster, or none."""
+    """Whether the clusters have gaps, and fit better than one cluster or none."""
 
     @property
     def best(self) -> int:
@@ -71,7 +74,7 @@ class Scorer:
         self._n_steps = n_steps
         self._k_means, subsample = k_means, k_means.subsample
         if not k_means.is_euclidean:
-            k_means = replace(k_means, distance=ExactEuclidean())
+            k_means = k_means.with_distance(ExactEuclidean())
         self._euclidean = k_means
         assignment = k_means.assign(centroids)
         self._round_background = Background.around(k_means, assignment, is_round=True)
@@ -85,7 +88,7 @@ class Scorer:
         n_clusters, n_variables = len(seeds.centroids), len(self._columns)
         n_means_and_masses = n_clusters * (n_variables + 1)
         covariance_size = n_variables * (n_variables + 1) // 2
-        scores = []
+        seeds, scores = self._drop_small(seeds), []
         if self._round_background.variables.any():
             mixture = self._fit_round(seeds)
             scores.append(self._compute_icl(mixture, n_means_and_masses + n_clusters))
@@ -99,6 +102,19 @@ class Scorer:
                 )
         return min(scores)
 
+    def _drop_small(self, seeds: Seeds) -> Seeds:
+        """Leave the clusters of a few points to the noise."""
+        subsample = self._k_means.subsample
+        members = (
+            self._k_means.with_distance(seeds.distance)
+            .assign(seeds.centroids)
+            .member_weights
+        )
+        sizes = members.sum(axis=1) * (subsample.n_rows / subsample.weights.sum())
+        kept = np.flatnonzero(sizes.round() >= min(MIN_SIZE, sizes.max() // 2))
+        distance = seeds.distance and seeds.distance.take(kept)
+        return replace(seeds, centroids=seeds.centroids[kept], distance=distance)
+
     def _compute_icl(self, mixture: GaussianMixture, n_parameters: int) -> float:
         subsample = self._k_means.subsample
         size = subsample.effective_size
@@ -111,21 +127,17 @@ class Scorer:
 
     def _fit_round(self, seeds: Seeds) -> GaussianMixture:
         k_means, background = self._euclidean, self._round_background
-        start = RoundGaussians.start(
-            k_means, background, k_means.assign(seeds.centroids)
-        )
+        assignment = k_means.assign(seeds.centroids)
+        cores = k_means.find_cores(assignment)
+        start = RoundGaussians.start(k_means, background, assignment, cores)
         return run_em(k_means.subsample, background, *start, self._n_steps)
 
     def _split_cores(self, seeds: Seeds) -> Array:
         """Return responsibilities that leave all but the clusters' cores to noise."""
-        k_means = replace(
-            self._k_means, distance=seeds.distance or self._k_means.distance
-        )
+        k_means = self._k_means.with_distance(seeds.distance)
         assignment = k_means.assign(seeds.centroids)
-        nearest = assignment.nearest
-        is_core = nearest <= 2 * k_means.compute_cap(nearest, tight_cap)
+        is_core, is_near = k_means.find_cores(assignment), k_means.find_near(assignment)
         # The other points still count a little, unless they are far outliers.
-        is_near = nearest <= k_means.compute_cap(nearest)
         members = (assignment.member_weights > 0) * np.where(is_core, 1, 0.01 * is_near)
         noise = np.where(is_core, MIN_NOISE, 1)
         return np.vstack([members, noise]) * k_means.subsample.clipped_weights

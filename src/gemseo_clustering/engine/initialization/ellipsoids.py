@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gemseo_clustering.engine.arrays import Array, Sums
+from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.descent import descend
 from gemseo_clustering.engine.distances import Euclidean, Mahalanobis
 from gemseo_clustering.engine.initialization.counting import Scorer
@@ -17,6 +17,12 @@ from gemseo_clustering.engine.partition import Partition
 from gemseo_clustering.engine.rules import Noise
 from gemseo_clustering.engine.solver import Stopping
 from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO, is_constant
+
+DISCRETE_BLUR = 0.16
+"""The least deviation of a cluster along a discrete variable, in gaps between levels.
+
+Clusters may then be the levels, but a cut across real clusters gains too little.
+"""
 
 _NEARLY_HARD = 1.125
 """The fuzzifier under which the clusters of a start take their shapes."""
@@ -31,7 +37,7 @@ def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
     ]
     starts = [_fit_shapes(k_means, a.member_weights) for a in assignments]
     # The objective would prefer flat slices of a discrete variable, or of few points.
-    scorer = Scorer(k_means, plain.centroids, blur=0.16, n_steps=2)
+    scorer = Scorer(k_means, plain.centroids, blur=DISCRETE_BLUR, n_steps=2)
     score, best = min((scorer.score(seeds), i) for i, seeds in enumerate(starts))
     return replace(starts[best], log_likelihood=-score, is_clean=plain.is_clean)
 
@@ -42,24 +48,19 @@ def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Assignment]:
     if subsample.n_variables == 1 or len(subsample.points) <= n_clusters:
         return []
     view = _view(k_means, subsample.scale_columns(subsample.scales, subsample.varies).T)
-    scaled = _drop_far(view, view.search(view.pick_apart(n_clusters)))
+    scaled = view.drop_far(view.search(view.pick_apart(n_clusters)))
     # Small cells of an elongated cluster are elongated like it.
     most = len(subsample.points) // (2 * subsample.n_variables + 2)
     n_cells = max(min(4 * n_clusters, most), 1)
     for count in (1, n_cells, n_cells, n_cells):
-        view = _whiten(view, _drop_far(view, view.run_lloyd(view.pick_apart(count))))
-    return [scaled, _drop_far(view, view.search(view.pick_apart(n_clusters)))]
+        view = _whiten(view, view.drop_far(view.run_lloyd(view.pick_apart(count))))
+    return [scaled, view.drop_far(view.search(view.pick_apart(n_clusters)))]
 
 
 def _view(k_means: KMeans, points: Array) -> KMeans:
     """Return the k-means of the same points in other coordinates."""
     subsample = Subsample(points, k_means.subsample.weights)
     return replace(k_means, subsample=subsample, distance=Euclidean())
-
-
-def _drop_far(k_means: KMeans, assignment: Assignment) -> Assignment:
-    near = assignment.nearest <= k_means.compute_cap(assignment.nearest)
-    return assignment._replace(member_weights=assignment.member_weights * near)
 
 
 def _whiten(view: KMeans, cells: Assignment) -> KMeans:
@@ -76,12 +77,10 @@ def _fit_shapes(k_means: KMeans, member_weights: Array) -> Seeds:
     subsample, n_clusters = k_means.subsample, len(member_weights)
     zeros = np.zeros((n_clusters, len(subsample.origin)))
     centroids = k_means.compute_means(member_weights, zeros)
-    scales = _compute_inner_scales(subsample, centroids, member_weights)
+    scales = compute_inner_scales(subsample, centroids, member_weights)
     distance = Mahalanobis.round(scales, n_clusters)
-    moments = distance.moments(
-        np, subsample.lifted, centroids, np.zeros(()), member_weights
-    )
-    distance = distance.with_state(distance.next_state(Sums(*moments, np.zeros(()))))
+    sums = subsample.sum_up(distance, centroids, member_weights)
+    distance = distance.with_state(distance.next_state(sums))
     nearest = subsample.squared_distances(distance, centroids).min(axis=0)
     rule = Noise(_NEARLY_HARD, k_means.compute_cap(nearest) ** 0.5)
     partition = descend(
@@ -89,12 +88,12 @@ def _fit_shapes(k_means: KMeans, member_weights: Array) -> Seeds:
         subsample.create_sweep(n_clusters),
         Stopping(max_iter=11, epsilon=1e-3 * subsample.spread),
     ).partition
-    shaped = replace(k_means, distance=partition.distance)
+    shaped = k_means.with_distance(partition.distance)
     seeds = seed_at(shaped, shaped.assign(partition.centered))
     return replace(seeds, distance=partition.distance)
 
 
-def _compute_inner_scales(
+def compute_inner_scales(
     subsample: Subsample, centroids: Array, member_weights: Array
 ) -> Array:
     """Return each variable's spread within the clusters or, if it has none, overall."""

@@ -6,7 +6,7 @@ Centroids here are relative to the origin of the subsample.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +25,9 @@ from gemseo_clustering.engine.statistics import (
 Cap = Callable[[Array, Array], float]
 """From squared distances and their weights to the most that a point may cost."""
 
+_FAR = 4
+"""How many times a usual distance to the centroids makes a far outlier."""
+
 _N_CANDIDATES = 16
 """The number of points among which a swap chooses a new centroid."""
 
@@ -38,8 +41,8 @@ _CLEAR_GAIN = 0.05
 
 
 def loose_cap(squared_distances: Array, weights: Array) -> float:
-    """Return a cap that only far outliers reach: 4 times the 90% distance, squared."""
-    return 4**2 * float(quantile(squared_distances, weights, 0.9))
+    """Return a cap that only far outliers reach, from the 90% quantile."""
+    return _FAR**2 * float(quantile(squared_distances, weights, 0.9))
 
 
 def tight_cap(squared_distances: Array, weights: Array) -> float:
@@ -76,12 +79,20 @@ class KMeans:
         """Whether the distance is the Euclidean one, however it is computed."""
         return isinstance(self.distance, Euclidean | ExactEuclidean)
 
+    def with_distance(self, distance: Distance | None) -> KMeans:
+        """Return the same k-means under another distance, if one is given."""
+        return replace(self, distance=distance) if distance else self
+
     def assign(self, centroids: Array) -> Assignment:
         """Give each point to its nearest centroid."""
         squared = self.subsample.squared_distances(self.distance, centroids)
         nearest = squared.min(axis=0)
         member_weights = (squared == nearest) * self.subsample.weights
         return Assignment(centroids, squared, nearest, member_weights)
+
+    def find_cores(self, assignment: Assignment) -> Array:
+        """Return whether each point is too near a centroid to be noise."""
+        return assignment.nearest <= 2 * self.compute_cap(assignment.nearest, tight_cap)
 
     def compute_cap(self, nearest: Array, cap: Cap = loose_cap) -> float:
         """Return the value of a cap, which points on a centroid do not lower."""
@@ -91,10 +102,25 @@ class KMeans:
             return cap(nearest, weights)
         return cap(nearest[apart], weights[apart]) if apart.any() else TINY
 
-    def measure(self, assignment: Assignment, limit: float) -> tuple[Array, Array]:
-        """Return each cluster's mean squared distance and mass, within a limit."""
+    def find_near(self, assignment: Assignment) -> Array:
+        """Return whether each point is under the loose cap, or its cluster's own."""
+        nearest = assignment.nearest
+        near = nearest <= self.compute_cap(nearest)
+        is_member = assignment.member_weights > 0
+        # A cluster may be so much wider than the others that it passes their cap.
+        for members in is_member[is_member[:, ~near].any(axis=1)]:
+            near |= members & (nearest <= _FAR**2 * np.median(nearest[members]))
+        return near
+
+    def drop_far(self, assignment: Assignment) -> Assignment:
+        """Take the points that are far from every centroid out of their clusters."""
+        weights = assignment.member_weights * self.find_near(assignment)
+        return assignment._replace(member_weights=weights)
+
+    def measure(self, assignment: Assignment, kept: Array) -> tuple[Array, Array]:
+        """Return each cluster's mean squared distance and mass, over some points."""
         subsample, nearest = self.subsample, assignment.nearest
-        inside = (nearest <= limit) * subsample.clipped_weights
+        inside = kept * subsample.clipped_weights
         is_member = assignment.squared_distances == nearest
         masses, inertia = is_member @ inside, is_member @ (nearest * inside)
         pooled = inertia.sum() / masses.sum() if inertia.any() else subsample.spread**2

@@ -21,13 +21,10 @@ from gemseo_clustering.engine.initialization.k_means import (
     tight_cap,
 )
 from gemseo_clustering.engine.initialization.subsample import Subsample
-from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO, TINY
+from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO, TINY, softmax
 
 MIN_NOISE = 0.03
 """The share of background under which the data is taken to be clean."""
-
-_MIN_LOG_ODDS = -50.0
-"""The log-odds at which a responsibility is 0; smaller ones are slow to compute."""
 
 _MIN_SIDE = 0.05
 """The side of the box, over a cluster's radius, under which a variable is ignored."""
@@ -56,7 +53,7 @@ class Background(NamedTuple):
                 much thinner than they are as good as constant.
         """
         subsample, nearest = k_means.subsample, assignment.nearest
-        near = nearest <= k_means.compute_cap(nearest)
+        near = k_means.find_near(assignment)
         inside = subsample.columns if near.all() else subsample.columns[:, near]
         low, high = inside.min(axis=1), inside.max(axis=1)
         sides = high - low + subsample.level_gaps
@@ -126,15 +123,11 @@ def run_em(
         log_odds[-1] = -background.log_penalties
         priors = masses + subsample.prior_mass
         log_odds += np.log(priors / priors.sum())[:, None]
-        highest = log_odds.max(axis=0)
-        odds = np.exp(np.maximum(log_odds - highest, _MIN_LOG_ODDS))
-        # However small, the weight of a very far point would widen a Gaussian.
-        odds[odds <= 2 * np.exp(_MIN_LOG_ODDS)] = 0
-        totals = odds.sum(axis=0)
-        responsibilities = odds * (weights / totals)
+        probabilities, log_totals = softmax(np, log_odds)
+        responsibilities = probabilities * weights
         masses = responsibilities.sum(axis=1)
         gaussians = gaussians.maximize(responsibilities[:-1])
-    gains = highest + np.log(totals) + background.log_penalties
+    gains = log_totals + background.log_penalties
     log_likelihood = float(gains @ weights / weights.sum())
     return GaussianMixture(gaussians, responsibilities, log_likelihood)
 
@@ -158,11 +151,14 @@ class RoundGaussians:
 
     @classmethod
     def start(
-        cls, k_means: KMeans, background: Background, assignment: Assignment
+        cls,
+        k_means: KMeans,
+        background: Background,
+        assignment: Assignment,
+        kept: Array,
     ) -> tuple[Self, Array]:
-        """Return Gaussians on the cores of some clusters, and the masses for EM."""
-        limit = 2 * k_means.compute_cap(assignment.nearest, tight_cap)
-        means, masses = k_means.measure(assignment, limit)
+        """Return Gaussians on some points of some clusters, and the masses for EM."""
+        means, masses = k_means.measure(assignment, kept)
         total = k_means.subsample.clipped_weights.sum()
         noise = max(total - masses.sum(), MIN_NOISE * total)
         return cls(k_means, background, *assignment[:2], means), np.append(

@@ -100,8 +100,17 @@ def _fit_mixture(
     background = background or Background.around(k_means, assignment, is_round=True)
     if not background.variables.any():
         return None
-    gaussians, masses = RoundGaussians.start(k_means, background, assignment)
-    mixture = _run_em(replace(gaussians, is_pinned=True), masses)
+
+    def fit(kept: Array) -> RoundMixture:
+        gaussians, masses = RoundGaussians.start(k_means, background, assignment, kept)
+        return _run_em(replace(gaussians, is_pinned=True), masses)
+
+    cores, members = k_means.find_cores(assignment), assignment.member_weights
+    mixture = fit(cores)
+    if (members @ cores < members @ ~cores).any():
+        # What passes for noise around the cores may be the rest of a wide cluster.
+        whole = fit(k_means.find_near(assignment))
+        mixture = max(mixture, whole, key=lambda m: m.log_likelihood)
     return mixture if mixture.log_likelihood > _MIN_LOG_LIKELIHOOD else None
 
 
@@ -116,7 +125,7 @@ def _to_seeds(
     limit = k_means.compute_cap(assignment.nearest)
     error = float(np.minimum(assignment.nearest, limit) @ k_means.subsample.weights)
     if mixture is None:
-        widths, _ = k_means.measure(assignment, limit)
+        widths, _ = k_means.measure(assignment, k_means.find_near(assignment))
         return Seeds(assignment.centroids, widths, 0, error)
     widths = mixture.gaussians.mean_squared_distances
     return Seeds(assignment.centroids, widths, mixture.log_likelihood, error)

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from gemseo_clustering.engine.arrays import Array, lift
+from gemseo_clustering.engine.arrays import Array, Sums, lift
 from gemseo_clustering.engine.backends.process_group import ProcessGroup
 from gemseo_clustering.engine.backends.sweep import NumpySweep, Shard
 from gemseo_clustering.engine.backends.threads import split
@@ -191,6 +191,12 @@ class Subsample:
     def create_sweep(self, n_clusters: int) -> NumpySweep:
         """Return the sweep over the points."""
         return NumpySweep(Shard(self.points, self.weights), self.origin, n_clusters)
+
+    def sum_up(self, distance: Distance, centered: Array, weights: Array) -> Sums:
+        """Return the sums under given weights, shaped ``(clusters, points)``."""
+        squared = self.squared_distances(distance, centered)
+        moments = distance.moments(np, self.lifted, centered, squared, weights)
+        return distance.add_prior(Sums(*moments, np.zeros(()), self.weights.sum()))
 
     def squared_distances(self, distance: Distance, centered: Array) -> Array:
         """Return the squared distances, shaped ``(centroids, points)``."""

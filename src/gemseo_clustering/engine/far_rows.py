@@ -1,0 +1,80 @@
+"""The rare rows that lie far from the rest, and that a subsample may not show."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.backends.process_group import ProcessGroup
+from gemseo_clustering.engine.backends.sweep import Shard
+from gemseo_clustering.engine.initialization.k_means import KMeans
+from gemseo_clustering.engine.initialization.seeds import Seeds
+from gemseo_clustering.engine.initialization.subsample import Subsample
+from gemseo_clustering.engine.partition import Partition
+from gemseo_clustering.engine.rules import Fuzzy
+from gemseo_clustering.engine.statistics import quantile
+
+_RARE = 0.01
+"""The share of the rows under which a subsample holds too few to tell what they are."""
+
+_MARKER_RATIO = 10_000
+"""How many times the radius of the data makes a value a marker, such as 1e30."""
+
+_N_SCANNED = 100_000
+"""The number of rows, in each process, among which a missed cluster is looked for."""
+
+_RUN_LENGTH = 10
+
+_MIN_CLUSTER_SIZE = 10
+"""The number of far rows under which they are outliers, however they lie."""
+
+_MAX_ADDED = 100
+"""The number of far rows that join the subsample, each weighing as any other."""
+
+
+def find_markers(points: Array, subsample: Subsample) -> Array:
+    """Return the rows that are so far out that one of them would take a centroid."""
+    median = subsample.median
+    radii = np.linalg.norm(subsample.points - median, axis=1)
+    bound = _MARKER_RATIO * quantile(radii, subsample.clipped_weights, 1 - _RARE)
+    low, high = points.min(initial=median.max()), points.max(initial=median.min())
+    if max(high - median.min(), median.max() - low) <= bound or not bound:
+        return np.empty(0, int)
+    return np.flatnonzero(
+        ((points > median + bound) | (points < median - bound)).any(1)
+    )
+
+
+def oversample_far_rows(
+    shard: Shard, group: ProcessGroup, k_means: KMeans, seeds: Seeds
+) -> KMeans | None:
+    """Return k-means on the subsample plus rare rows far from some seeds, if any."""
+    subsample = k_means.subsample
+    if subsample.is_whole:
+        return None
+    n_rows = len(shard.points)
+    rows = np.arange(min(n_rows, _N_SCANNED))
+    if n_rows > _N_SCANNED:
+        # Runs of consecutive rows are faster to read than single ones.
+        runs, offsets = np.divmod(rows, _RUN_LENGTH)
+        rows = runs * _RUN_LENGTH * n_rows // _N_SCANNED + offsets
+    if shard.weights is not None:
+        rows = rows[shard.weights[rows] > shard.weights.mean() / 2]
+    points = shard.points if len(rows) == n_rows else shard.points[rows]
+    far = points[is_far(points, k_means, seeds)]
+    n_far, n_scanned = group.add(np.array([len(far), len(points)]))
+    if not _MIN_CLUSTER_SIZE <= n_far < _RARE * n_scanned:
+        return None
+    extended = subsample.extend(far[:: -(-n_far // _MAX_ADDED)], group)
+    return replace(k_means, subsample=extended)
+
+
+def is_far(points: Array, k_means: KMeans, seeds: Seeds) -> Array:
+    """Return whether points are beyond the loose cap from all of some seeds."""
+    k_means = k_means.with_distance(seeds.distance)
+    cap = k_means.compute_cap(k_means.assign(seeds.centroids).nearest)
+    origin = k_means.subsample.origin
+    partition = Partition(seeds.centroids, origin, Fuzzy(2.0), k_means.distance)
+    return partition.remoteness(points) > np.sqrt(cap)

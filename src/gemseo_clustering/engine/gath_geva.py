@@ -1,0 +1,146 @@
+"""The algorithm of Gath and Geva: its prior, its starts, and the choice among them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from gemseo_clustering.engine.algorithms import MAX_DRIFT, Algorithm
+from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.descent import Run, descend
+from gemseo_clustering.engine.distances import Mahalanobis
+from gemseo_clustering.engine.gaussians import Gaussian, ShrunkMahalanobis
+from gemseo_clustering.engine.initialization.ellipsoids import (
+    DISCRETE_BLUR,
+    compute_inner_scales,
+    seed_ellipsoids,
+)
+from gemseo_clustering.engine.initialization.k_means import KMeans
+from gemseo_clustering.engine.initialization.mixture import MIN_NOISE, Background
+from gemseo_clustering.engine.initialization.seeds import Seeds, seed_at, seed_robustly
+from gemseo_clustering.engine.initialization.subsample import Subsample
+from gemseo_clustering.engine.outliers import compute_gaussian_limit, find_outlier_limit
+from gemseo_clustering.engine.partition import DriftBound, Partition
+from gemseo_clustering.engine.problem import Problem
+from gemseo_clustering.engine.solver import Stopping
+
+_FUZZIFIER = 1.5
+"""The default m. It charges overlap as the score of a number of clusters does."""
+
+_PSEUDO_SAMPLES = 0.3
+"""The pseudo-samples that each cluster is given, for each variable."""
+
+_N_K_MEANS_STARTS = 3
+
+
+@dataclass(frozen=True)
+class GathGevaCMeans(Algorithm):
+    """Gaussian clusters of any shape, size and density, over a uniform background."""
+
+    IS_ROBUST: ClassVar[bool] = True
+
+    def seed(self, k_means: KMeans, n_clusters: int) -> Seeds:
+        return seed_ellipsoids(k_means, n_clusters)
+
+    def fit(self, problem: Problem, starts: list[Seeds]) -> Run:
+        options, subsample = problem.options, problem.subsample
+        k_means, n_clusters = problem.k_means, problem.n_clusters
+        if options.init_method == "robust" and options.initial_centroids is None:
+            starts = [seed_robustly(k_means, n_clusters), *starts]
+            for _ in range(_N_K_MEANS_STARTS):
+                picked = k_means.pick_apart(n_clusters, is_robust=False)
+                starts.append(seed_at(k_means, k_means.run_lloyd(picked)))
+        # One prior for all the starts, so that their objectives compare.
+        rule, distance = _create_model(k_means, starts[0], self.fuzzifier or _FUZZIFIER)
+        sweep = subsample.create_sweep(n_clusters)
+        stopping = Stopping(max_iter=20, epsilon=1e-3 * subsample.spread)
+        partitions = [_start(k_means, seeds, rule, distance) for seeds in starts]
+        runs = [descend(partition, sweep, stopping) for partition in partitions]
+        objective, best = min((run.objective, i) for i, run in enumerate(runs))
+        if not _beats_noise(objective, rule, subsample):
+            # Free Gaussians would shrink onto chance clumps: cut the space evenly.
+            centroids, widths = starts[0].centroids, starts[0].widths
+            even = rule.freeze(np.full(n_clusters, widths.mean() / rule.n_variables))
+            bound = DriftBound.around(centroids, MAX_DRIFT)
+            start = Partition(centroids, problem.origin, even, options.distance, bound)
+            return problem.run(problem.rehearse(start))
+        return problem.run(partitions[best] if len(runs) == 1 else runs[best].partition)
+
+    def finish(self, partition: Partition, subsample: Subsample) -> Partition:
+        limit = find_outlier_limit(partition.remoteness(subsample.points), subsample)
+        return replace(partition, outlier_limit=limit)
+
+
+def _find_cores(k_means: KMeans, seeds: Seeds) -> tuple[Array, Array]:
+    """Return the means of some clusters and their members' weights, noise excluded."""
+    k_means = k_means.with_distance(seeds.distance)
+    assignment = k_means.assign(seeds.centroids)
+    limits = compute_gaussian_limit(k_means.subsample) ** 2 * seeds.widths
+    is_core = assignment.squared_distances <= limits[:, None]
+    weights = assignment.member_weights * (is_core | ~is_core.any())
+    return k_means.compute_means(weights, seeds.centroids), weights
+
+
+def _create_model(
+    k_means: KMeans, seeds: Seeds, fuzzifier: float
+) -> tuple[Gaussian, ShrunkMahalanobis]:
+    """Return round Gaussians, whose prior is the pooled covariance of some clusters."""
+    subsample, n_clusters = k_means.subsample, len(seeds.centroids)
+    n_variables, varies = subsample.n_variables, subsample.varies
+    means, members = _find_cores(k_means, seeds)
+    scales = compute_inner_scales(subsample, means, members)
+    offsets = subsample.columns - means[members.argmax(axis=0)].T
+    pooled = (offsets * members.sum(axis=0)) @ offsets.T / members.sum()
+    # With few points for the variables, the pooled covariance is itself singular.
+    scarcity = n_variables / len(subsample.points)
+    pooled += min(scarcity, 1) * (np.diag(scales**2) - pooled)
+    share = _PSEUDO_SAMPLES * scarcity
+    scatter = share * pooled * np.outer(varies, varies)
+
+    _, log_volume = np.linalg.slogdet(scatter[np.ix_(varies, varies)])
+    min_variance = np.exp(log_volume / n_variables) / (1 + share)
+    box = Background.around(k_means, k_means.assign(means), is_round=False)
+    log_sides = np.log(np.maximum(box.sides, scales)[varies]).sum()
+    noise_cost = 2 * log_sides - n_variables * np.log(2 * np.pi * min_variance)
+    rule = Gaussian(
+        fuzzifier,
+        variances=np.full(n_clusters, min_variance),
+        priors=np.full(n_clusters, (1 - MIN_NOISE) / n_clusters),
+        n_variables=n_variables,
+        min_variance=float(min_variance),
+        noise_cost=max(float(noise_cost), 0.0),
+        prior_share=share,
+        length=subsample.spread,
+    )
+    return rule, ShrunkMahalanobis(
+        **vars(Mahalanobis.round(scales, n_clusters)),
+        prior_scatter=np.tile(scatter, (n_clusters, 1, 1)),
+    )
+
+
+def _start(
+    k_means: KMeans, seeds: Seeds, rule: Gaussian, distance: ShrunkMahalanobis
+) -> Partition:
+    """Return the Gaussians that fit the cores of some clusters."""
+    subsample = k_means.subsample
+    means, members = _find_cores(k_means, seeds)
+    shares = members.sum(axis=1) / subsample.weights.sum()
+    blur = np.diag((DISCRETE_BLUR * subsample.level_gaps * subsample.varies) ** 2)
+    scatter = distance.prior_scatter + shares[:, None, None] * blur
+    distance = replace(distance, prior_scatter=scatter)
+    # The background starts with a share of every point, so that it can grow.
+    members *= 1 - MIN_NOISE
+    sums = subsample.sum_up(distance, means, members)
+    distance = distance.with_state(distance.next_state(sums))
+    rule = rule.with_state(rule.next_state(subsample.sum_up(distance, means, members)))
+    return Partition(means, subsample.origin, rule, distance)
+
+
+def _beats_noise(objective: float, rule: Gaussian, subsample: Subsample) -> bool:
+    """Return whether Gaussians fit better than noise alone, by Akaike's criterion."""
+    size = subsample.n_variables
+    n_parameters = len(rule.priors) * (size + 1) * (size + 2) / 2
+    gain = rule.noise_objective - objective / subsample.weights.sum()
+    return gain * len(subsample.points) > 2 * n_parameters

@@ -1,0 +1,94 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from scipy.stats.qmc import LatinHypercube
+from sklearn.cluster import KMeans
+from sklearn.datasets import load_iris
+from sklearn.mixture import GaussianMixture
+
+from tests.clusterers.test_accuracy import add_noise, make_bands
+from tests.samples import agreement, learn, make_blobs
+
+
+def make_ellipses(sizes, seed=0):
+    """Return a large flat cluster, a long one and a small dense one."""
+    rng, truth = np.random.default_rng(seed), np.repeat(np.arange(3), sizes)
+    means = np.array([[0, 0], [9, 5], [1, 5.5]])
+    axes = np.array([[[3, 0], [0, 1]], [[1, 2], [-0.4, 0.2]], [[0.3, 0], [0, 0.3]]])
+    noise = rng.normal(size=(len(truth), 1, 2))
+    return means[truth] + (noise @ axes[truth])[:, 0], truth
+
+
+@pytest.mark.parametrize("backend", ["numpy", "jax"])
+def test_with_a_fuzzifier_of_two_it_is_scikit_learns_gaussian_mixture(backend):
+    points, truth = make_ellipses([1000, 600, 400])
+    means = np.array([points[truth == label].mean(axis=0) for label in range(3)])
+    expected = GaussianMixture(3, means_init=means, tol=1e-9, random_state=0).fit(
+        points
+    )
+    settings = {"fuzzifier": 2, "initial_centroids": means, "backend": backend}
+    model = learn("GathGeva", points, **settings)
+    # The pseudo-samples and the least noise make the small differences.
+    assert_allclose(model.centroids, expected.means_, atol=0.01)
+    assert_allclose(model.priors, expected.weights_, atol=0.002)
+    assert np.abs(model.memberships - expected.predict_proba(points)).mean() < 1e-3
+
+
+def test_it_misplaces_no_more_irises_than_the_published_gaussian_mixture():
+    # Five of 150, as in McLachlan and Peel, Finite Mixture Models, 2000.
+    points, truth = load_iris(return_X_y=True)
+    labels = learn("GathGeva", points).labels
+    assert sum(np.bincount(labels[truth == t]).max() for t in range(3)) >= 145
+
+
+@pytest.mark.parametrize("share", [0, 0.1, 0.3])
+def test_clusters_of_unlike_shapes_and_densities_are_found_amid_noise(share):
+    points, truth = make_ellipses([600, 200, 60])
+    model = learn("GathGeva", add_noise(points, share))
+    assert agreement(learn("KMeans", points).labels, truth) < 0.6
+    assert agreement(model.labels, truth) > 0.97
+    assert 1 - model.priors.sum() == pytest.approx(share, abs=0.04)
+
+
+def test_their_number_is_found():
+    points, _ = make_ellipses([600, 200, 60])
+    settings = {"n_clusters": "auto", "n_clusters_range": (2, 6)}
+    assert learn("GathGeva", points, **settings).n_clusters == 3
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_bands_are_followed(seed):
+    points, truth = make_bands(seed)
+    assert agreement(learn("GathGeva", points).labels, truth) > 0.97
+
+
+@pytest.mark.parametrize("shape", [(60, 5), (1000, 2), (1000, 10), (300, 40)])
+def test_a_latin_hypercube_is_cut_evenly_and_has_no_outliers(shape):
+    points = LatinHypercube(shape[1], seed=7).random(shape[0])
+    model = learn("GathGeva", points, n_clusters=6)
+    error = ((points - model.centroids[model.labels]) ** 2).sum()
+    assert model.n_clusters == 6
+    assert error < 1.1 * KMeans(6, n_init=10, random_state=0).fit(points).inertia_
+    assert model.outliers.mean() <= 0.02
+
+
+def test_flat_clusters_are_found():
+    truth, along = np.repeat(np.arange(3), 100), np.tile(np.linspace(0, 20, 100), 3)
+    lines = np.column_stack([along, 2 * along + 9 * truth, np.ones(300)])
+    model = learn("GathGeva", lines)
+    assert agreement(model.labels, truth) == 1
+    assert not model.outliers.any()
+
+
+def test_a_switch_does_not_slice_the_clusters():
+    points, truth = make_blobs()
+    data = np.column_stack([points, np.arange(300) % 2])
+    assert agreement(learn("GathGeva", data, scaling="none").labels, truth) == 1
+
+
+@pytest.mark.parametrize("n_variables", [20, 60])
+def test_few_samples_in_many_variables_are_clustered(n_variables):
+    points, truth = make_blobs(10, 12 * np.eye(3, n_variables))
+    model = learn("GathGeva", points, scaling="none")
+    assert agreement(model.labels, truth) == 1
+    assert not model.outliers.any()
