@@ -29,7 +29,15 @@ from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.validity import fuzzy_silhouette
 from gemseo_clustering.quality.indices import read_samples
 
-__all__ = ["FCM", "PCM", "PFCM", "GustafsonKessel", "NoiseFCM", "SklearnKMeans"]
+__all__ = [
+    "FCM",
+    "PCM",
+    "PFCM",
+    "GathGeva",
+    "GustafsonKessel",
+    "NoiseFCM",
+    "SklearnKMeans",
+]
 
 _COLUMN_SETTINGS = ("var_names", "weight_name")
 """The settings that choose columns, which in scikit-learn is the job of a pipeline."""
