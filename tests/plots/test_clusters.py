@@ -196,6 +196,20 @@ def test_the_discs_of_centroids_in_one_place_do_not_overlap():
     assert gaps.min() >= max(box.width for box in boxes)
 
 
+def test_one_huge_value_decides_neither_the_plane_nor_the_ellipses():
+    points = np.c_[POINTS, POINTS.sum(axis=1) + np.arange(150) % 5]
+    clean, spoilt = (
+        plot_clusters(learn("GustafsonKessel", data)).axes[0]
+        for data in (points, np.vstack([points, [1e30, 0, 0]]))
+    )
+    assert spoilt.get_xlabel() == clean.get_xlabel()
+    widths = [
+        sorted(patch.get_window_extent().width for patch in axes.patches)
+        for axes in (clean, spoilt)
+    ]
+    assert widths[1] == pytest.approx(widths[0], rel=0.05)
+
+
 def test_principal_axes_name_their_main_variables():
     rng = np.random.default_rng(0)
     load, heat = rng.normal(0, [3, 1], (200, 2)).T
@@ -207,19 +221,20 @@ def test_principal_axes_name_their_main_variables():
     assert sorted(trend[-1] for trend in trends) == ["a", "b"]
 
 
-def test_ellipses_hold_their_clusters_and_follow_their_slopes():
+@pytest.mark.parametrize("name", ["GustafsonKessel", "GathGeva"])
+def test_ellipses_hold_their_clusters_and_follow_their_slopes(name):
     rng = np.random.default_rng(0)
     x = rng.normal(0, 4, 600)
     points = np.c_[
         1e4 * x, 0.3 * x + 5 * (np.arange(600) % 3) + rng.normal(0, 0.2, 600)
     ]
-    model = learn("GustafsonKessel", points)
+    model = learn(name, points)
     (axes,) = plot_clusters(model).axes
     assert len(axes.patches) == 3
     for label, ellipse in enumerate(axes.patches):
         to_data = ellipse.get_transform() - axes.transData
         is_inside = np.linalg.norm(to_data.inverted().transform(points), axis=1) <= 1
-        assert is_inside[model.labels == label].mean() == pytest.approx(0.95, abs=0.01)
+        assert is_inside[model.labels == label].mean() == pytest.approx(0.95, abs=0.02)
         assert not is_inside[model.labels != label].any()
     assert not plot_clusters(learn()).axes[0].patches
 

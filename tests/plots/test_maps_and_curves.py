@@ -33,6 +33,10 @@ def test_band_of_a_map_is_bounded_by_its_levels(options, label, predict):
     assert bar.get_ylabel() == label
 
 
+def test_a_map_outlines_the_clusters_that_have_shapes():
+    assert len(plot_map(learn("GathGeva")).axes[0].patches) == 3
+
+
 def test_objective_is_drawn_by_iteration(tmp_path):
     model = learn(n_clusters=4, max_iter=3)
     (axes,) = plot_objective(model, file_path=tmp_path / "objective.png").axes

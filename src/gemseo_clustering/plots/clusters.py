@@ -32,9 +32,6 @@ if TYPE_CHECKING:
 _MIN_OPACITY = 0.2
 """The opacity at a degree of zero: faint, but still there."""
 
-_MAX_PLANE_SAMPLES = 100_000
-"""The number of samples from which the principal components are found."""
-
 
 def plot_clusters(
     model: BaseClusterer,
@@ -66,9 +63,8 @@ def plot_clusters(
     data, labels = view.learning_data, view.labels
     outliers, inliers = split_outliers(view)
 
-    rows = np.flatnonzero(inliers)
-    rows = rows[np.sort(marks.sample_rows(len(rows), _MAX_PLANE_SAMPLES))]
-    plane = choose_plane(data[rows], view.column_names, variables, view.transform)
+    bulk = marks.sample_bulk(data, view.centroids, inliers)
+    plane = choose_plane(data[bulk], view.column_names, variables, view.transform)
     places = marks.spread(plane.project(data), labels)
     centroids = marks.spread(
         plane.project(view.centroids), np.arange(view.n_clusters), jitter=0
@@ -88,7 +84,7 @@ def plot_clusters(
     axes = style.create_axes(axes)
     marks.draw_samples(axes, places[rows], sample_colors)
     draw_centroids(axes, centroids)
-    keys |= draw_ellipses(axes, view, plane, inliers, colors)
+    keys |= draw_ellipses(axes, view, plane, bulk, colors)
     keys |= marks.draw_strays(axes, window, places, outliers)
     marks.frame(axes, window, plane.names, view.title)
     style.add_legend(axes, keys)

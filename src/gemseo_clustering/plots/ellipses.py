@@ -12,7 +12,6 @@ from scipy.linalg import solve_triangular
 
 from gemseo_clustering.engine.distances import Mahalanobis
 from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO
-from gemseo_clustering.plots.marks import sample_rows
 from gemseo_clustering.plots.style import INK
 
 if TYPE_CHECKING:
@@ -25,12 +24,9 @@ if TYPE_CHECKING:
 COVERAGE = 0.95
 """The share of a cluster's samples, outliers aside, that its ellipse holds."""
 
-_MAX_SAMPLES = 50_000
-"""The number of samples on which the ellipses are measured."""
-
 
 def draw_ellipses(
-    axes: Axes, model: Clustering, plane: Plane, inliers: np.ndarray, colors: np.ndarray
+    axes: Axes, model: Clustering, plane: Plane, rows: np.ndarray, colors: np.ndarray
 ) -> dict[str, Artist]:
     """Draw the ellipse of each cluster, if the model learns shapes.
 
@@ -38,7 +34,7 @@ def draw_ellipses(
         axes: The axes to draw on.
         model: The clusterer.
         plane: The plane that the axes show.
-        inliers: The mask of the learning samples that are not outliers.
+        rows: The learning samples to measure the ellipses on.
         colors: The colour of each cluster.
 
     Returns:
@@ -47,8 +43,6 @@ def draw_ellipses(
     partition = model.partition
     if len(plane.names) != 2 or not isinstance(partition.distance, Mahalanobis):
         return {}
-    rows = np.flatnonzero(inliers)
-    rows = rows[sample_rows(len(rows), _MAX_SAMPLES)]
     data = model.learning_data[rows]
     places, labels = plane.project(data), model.labels[rows]
     # Weighted as in the fit, the samples show the model's own shapes in any plane.

@@ -14,6 +14,8 @@ from gemseo_clustering.plots.degrees import (
     predict_degrees,
     split_outliers,
 )
+from gemseo_clustering.plots.ellipses import draw_ellipses
+from gemseo_clustering.plots.plane import choose_plane
 from gemseo_clustering.plots.window import Window
 from gemseo_clustering.quality.adapter import adapt
 
@@ -102,5 +104,8 @@ def plot_map(
         gid="samples",
     )
     draw_centroids(axes, view.centroids)
+    plane = choose_plane(data, view.column_names)
+    bulk = marks.sample_bulk(data, view.centroids, inliers)
+    draw_ellipses(axes, view, plane, bulk, np.full(view.n_clusters, style.INK))
     marks.frame(axes, window, view.column_names, view.title)
     return style.finish(axes, file_path)

@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from gemseo_clustering.plots.style import INK, PALETTE, label_axes
+from gemseo_clustering.plots.window import Window
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -18,10 +19,11 @@ if TYPE_CHECKING:
     from matplotlib.collections import PathCollection
     from matplotlib.typing import ColorType
 
-    from gemseo_clustering.plots.window import Window
-
 N_CELLS = 250
 """The number of distinct places along an axis, for the smallest dots."""
+
+_MAX_BULK_SAMPLES = 50_000
+"""The number of samples from which principal components and ellipses are found."""
 
 _FEW_STRAYS: dict[str, Any] = {"color": INK, "ms": 4.5, "mew": 0.9, "zorder": 3}
 
@@ -32,6 +34,16 @@ _MANY_STRAYS: dict[str, Any] = {"color": "#8C8C8C", "ms": 3, "mew": 0.5, "zorder
 def sample_rows(n_rows: int, limit: int) -> np.ndarray:
     """Choose at most so many rows, the same ones each time."""
     return np.random.default_rng(0).choice(n_rows, min(n_rows, limit), replace=False)
+
+
+def sample_bulk(
+    data: np.ndarray, centroids: np.ndarray, inliers: np.ndarray
+) -> np.ndarray:
+    """Choose some inliers, without the far ones that a model may not have flagged."""
+    rows = np.flatnonzero(inliers)
+    rows = rows[np.sort(sample_rows(len(rows), _MAX_BULK_SAMPLES))]
+    is_near = Window.around(data[rows], centroids).contains(data[rows])
+    return rows[is_near] if is_near.any() else rows
 
 
 def spread(places: np.ndarray, labels: np.ndarray, jitter: float = 0.3) -> np.ndarray:
