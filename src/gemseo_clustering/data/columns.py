@@ -13,6 +13,7 @@ from gemseo.datasets.dataset import Dataset
 from numpy.typing import ArrayLike
 from pandas import DataFrame, MultiIndex
 
+from gemseo_clustering.data.categories import encode_samples
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.spelling import suggest
 
@@ -183,6 +184,7 @@ class Columns:
         Raises:
             ValueError: If a variable is missing, has the wrong size or is not numeric.
         """
+        data = encode_samples(data, self.keys)
         if isinstance(data, DataFrame):
             values = self._from_table(data)
         elif isinstance(data, Mapping) or hasattr(data, "to_dict"):

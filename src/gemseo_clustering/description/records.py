@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from html import escape
 from math import inf
 
 from pandas import DataFrame
 
+from gemseo_clustering.data.categories import MARK
 from gemseo_clustering.description.formatting import (
     format_error,
     format_exactly,
@@ -29,6 +31,8 @@ class Condition:
     upper: float = inf
 
     def __str__(self) -> str:
+        if match := re.fullmatch(rf"(.+?)\[{MARK}(.*)\]", self.variable):
+            return f"{match[1]} {'is' if self.upper == inf else 'is not'} {match[2]}"
         lower, upper = format_exactly(self.lower), format_exactly(self.upper)
         if self.upper == inf:
             return f"{self.variable} > {lower}"

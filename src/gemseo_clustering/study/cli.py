@@ -158,7 +158,7 @@ def _create_parser() -> ArgumentParser:
         add("--overwrite", action="store_true", help="replace earlier results")
 
     run.add_argument("--fresh", action="store_true", help="ignore stored simulations")
-    cluster.set_defaults(fresh=False)
+    cluster.set_defaults(fresh=False, categories=None)
 
     add = cluster.add_argument
     add("file", type=Path, help="a text, Excel, Parquet or GEMSEO HDF5 file")

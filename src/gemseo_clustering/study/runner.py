@@ -150,13 +150,20 @@ class Study:
         source: SampleSource
         if section.table:
             with error_context(*key, "table"):
-                source = TableSource(section.table)
+                source = TableSource(section.table, self._list_inputs())
             self._inputs.append(section.table.file.resolve())
         elif section.doe:
             with error_context(*key):
                 source = DOESource(section, section.doe, self._loaded, self._space)
         self._sources[source] = suffix, key
         return source
+
+    def _list_inputs(self) -> list[str] | None:
+        """Return the inputs that are named, or ``None`` if none may be a category."""
+        lists = [s.settings.get("input_names") for s in self._file.surrogates]
+        names = [name for items in lists if isinstance(items, list) for name in items]
+        # An optimiser cannot vary a category, so none is then taken by default.
+        return names if names or (lists and not self._file.scenario) else None
 
     def _create_surrogate(
         self, section: SurrogateSection, position: int
@@ -182,7 +189,15 @@ class Study:
                 samples = samples.model_copy(update={"disciplines": [item.name]})
             source = self._add_source(samples, f"_{name}", *key, "samples")
         with error_context(*key):
-            return SurrogateStep(section, source or self._get_source(), item, name)
+            step = SurrogateStep(section, source or self._get_source(), item, name)
+            if self._file.scenario and (
+                texts := {*step.text_names} & {*step.input_names}
+            ):
+                raise StudyError(
+                    f"A scenario cannot vary the category {min(texts)!r}. Keep the "
+                    "rows of one category, and leave it out of the input_names."
+                )
+        return step
 
     def _run_steps(self, simulator: Simulator) -> dict[str, Any]:
         """Run the steps, and return their results by section of the summary."""

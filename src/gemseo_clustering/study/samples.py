@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gemseo_clustering.data.categories import encode, list_categories, name_indicators
 from gemseo_clustering.spelling import enumerate_names
 from gemseo_clustering.study.errors import StudyError
 
 if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
+    from collections.abc import Collection, Iterable, Mapping
 
     from gemseo.datasets.io_dataset import IODataset
 
@@ -34,6 +35,12 @@ class SampleTable:
     errors: dict[int, str] = field(default_factory=dict)
     """What is wrong with a row, by position."""
 
+    text_names: list[str] = field(default_factory=list)
+    """The columns of text that a surrogate may take as inputs."""
+
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    """The categories of the variables whose components are their indicators."""
+
     def __len__(self) -> int:
         return len(next(iter(self.variables.values())))
 
@@ -45,6 +52,23 @@ class SampleTable:
             gaps = enumerate_names(name for name in masks if not masks[name].all())
             raise StudyError(f"Every sample lacks a finite value in one of: {gaps}.")
         return rows
+
+    def encode(self, names: Collection[str]) -> SampleTable:
+        """Return samples in which the columns of text among some names are variables.
+
+        A category is known only if it has a row with all the numbers that are named.
+        """
+        variables, categories = self.variables.copy(), {}
+        for name in filter(names.__contains__, self.text_names):
+            rows = self.find_complete_rows(n for n in names if n in self.variables)
+            cells = np.strings.strip(self.columns[name])
+            known = categories[name] = list_categories(name, cells[rows])
+            if not known:
+                raise StudyError(f"The column {name!r} is empty in every sample.")
+            is_known = np.isin(cells.astype(object), known)
+            variables[name] = np.full((len(self), len(known)), np.nan)
+            variables[name][is_known] = encode(name, cells[is_known], known)
+        return replace(self, variables=variables, categories=categories)
 
     def select(self, rows: np.ndarray) -> TableColumns:
         """Return some rows with their numbers, which start at 1."""
@@ -58,7 +82,9 @@ class SampleTable:
         blocks = {name: self.variables[name][rows] for name in groups}
         sizes = {name: block.shape[1] for name, block in blocks.items()}
         data = np.hstack(list(blocks.values()))
-        return IODataset.from_array(data, list(groups), sizes, dict(groups))
+        dataset = IODataset.from_array(data, list(groups), sizes, dict(groups))
+        name_indicators(dataset, self.categories)
+        return dataset
 
 
 def to_columns(variables: Mapping[str, np.ndarray]) -> TableColumns:

@@ -19,6 +19,7 @@ from gemseo.mlearning.transformers.scaler.scaler import Scaler
 from pandas import MultiIndex
 from tqdm import tqdm
 
+from gemseo_clustering.data.categories import encode_inputs
 from gemseo_clustering.data.columns import LARGEST, Columns, to_positions
 from gemseo_clustering.data.learning_set import ChangedDataError, LearningSet
 from gemseo_clustering.data.transformers import Transformation, check_keys
@@ -106,7 +107,8 @@ class FuzzyMOERegressor(
 
     def _post_init(self) -> None:
         LearningSet.open(self)
-        data = self.learning_set = _group(self.learning_set, self._settings)
+        data = _group(self.learning_set, self._settings)
+        data = self.learning_set = encode_inputs(data, self._settings.input_names)
         self.input_columns = _select(data, "inputs", self._settings.input_names)
         self.output_columns = _select(data, "outputs", self._settings.output_names)
         check_keys(self.transformer, Columns.select(data))

@@ -16,6 +16,9 @@ class TableOptions(BaseModel, use_attribute_docstrings=True):
     columns: list[str] = []
     """The variables to read; by default, all the columns of numbers."""
 
+    categories: list[str] = []
+    """The columns that name a category even if they hold numbers, such as a code."""
+
     separator: str | None = Field(default=None, min_length=1, max_length=1)
     """What separates the cells; by default, found from the first lines."""
 

@@ -9,13 +9,15 @@ import numpy as np
 import polars as pl
 
 from gemseo_clustering.data.tables.binary import read_hdf5, read_parquet, read_workbook
-from gemseo_clustering.data.tables.cells import N_HEAD_ROWS, PARAMETERS
+from gemseo_clustering.data.tables.cells import N_HEAD_ROWS, OUTPUTS, PARAMETERS
 from gemseo_clustering.data.tables.numbers import find_decimal_mark, parse_numbers
 from gemseo_clustering.data.tables.options import TableError, TableOptions, name_option
 from gemseo_clustering.data.tables.text import read_text
 from gemseo_clustering.spelling import suggest
 
 if TYPE_CHECKING:
+    from collections.abc import Collection
+
     from gemseo_clustering.data.tables.cells import Cells
 
 MAX_BYTES = 10**9
@@ -34,6 +36,11 @@ _FORMATTED_NUMBER = re.compile(r"[^\w#]{0,3}\d[\d.,'\s]*([eEdD][-+]?\d+)?\D{0,6}
 """A number with a unit, a currency, brackets or other marks."""
 
 _IDENTIFIER = re.compile(r"(.*[_ ])?(id|index)|level_0|idx|#|no\.?|row|run|sample|case")
+
+_MAX_PLAIN_CATEGORIES = 20
+_MIN_ROWS_PER_CATEGORY = 3
+_MAX_EMPTY_SHARE = 0.1
+"""The limits within which a column of text is plainly a category, and not remarks."""
 
 _CHOOSE_COLUMNS = name_option("columns", "NAME ...")
 
@@ -55,6 +62,11 @@ def read_cells(table: TableOptions) -> Cells:
 class Table:
     """The variables of a table file, and what else it holds.
 
+    Args:
+        options: The file, and how to read it.
+        inputs: The names that the user gave to the inputs of a surrogate, which may be
+            columns of text. If ``None``, no model reads text.
+
     Raises:
         TableError: When the file cannot be read, or could be read in several ways.
     """
@@ -70,6 +82,9 @@ class Table:
     columns: dict[str, np.ndarray]
     """Every column in order: numbers if it is in a variable, else its text."""
 
+    categories: list[str]
+    """The columns of text that may be inputs: those named, and the plain categories."""
+
     left_out: dict[str, str]
     """Why a column is not a variable: ``"index"``, ``"text"`` or ``"empty"``."""
 
@@ -79,14 +94,16 @@ class Table:
     skipped: list[str]
     """The lines, sheets and other parts of the file that were not read, in words."""
 
-    def __init__(self, options: TableOptions) -> None:
-        self._options = options
+    def __init__(
+        self, options: TableOptions, inputs: Collection[str] | None = None
+    ) -> None:
+        self._options, self._inputs = options, inputs
         self._cells = cells = read_cells(options)
         self._decimal = options.decimal or find_decimal_mark(cells)
         self._names = list(cells.columns)
         self.n_samples = len(cells.lines)
         self.units, self.skipped = cells.units, cells.skipped
-        self.columns, self.left_out = {}, {}
+        self.columns, self.left_out, self.categories = {}, {}, []
 
         # The columns x[0] and x[1] make one variable, x.
         parts: dict[str, list[str]] = {}
@@ -97,11 +114,12 @@ class Table:
             parts.setdefault(name if name in options.columns else whole, []).append(
                 name
             )
-        _check_column_names(options.columns, parts.keys() - {""})
+        _check_column_names("columns", options.columns, parts.keys() - {""})
+        _check_column_names("categories", options.categories, {*self._names} - {""})
 
         self.variables = {}
-        for name in options.columns or parts:
-            columns = [self._read_column(part) for part in parts[name]]
+        for name in dict.fromkeys([*(options.columns or parts), *options.categories]):
+            columns = [self._read_column(part) for part in parts.get(name, [name])]
             if numbers := [column for column in columns if column is not None]:
                 is_scalar = len(numbers) == 1
                 values = numbers[0][:, None] if is_scalar else np.column_stack(numbers)
@@ -114,12 +132,20 @@ class Table:
             for name in self.variables
         }
         self._check_variables()
+        if inputs is not None:
+            self._add_plain_categories()
 
     def _read_column(self, name: str) -> np.ndarray | None:
         """Return the numbers of a column and drop its text, if it is a variable."""
         cells = self._cells.columns[name]
         numbers, is_text = parse_numbers(cells, self._decimal, self._options.missing)
         is_chosen = bool(self._options.columns)
+        is_named = self._inputs is not None and (is_chosen or name in self._inputs)
+        if name in self._options.categories or (
+            is_named and self._holds_text(name, numbers, is_text)
+        ):
+            self.categories.append(name)
+            return None
         if not is_chosen and (reason := self._find_reason(name, numbers, is_text)):
             self.left_out[name or "the first column"] = reason
             return None
@@ -141,17 +167,38 @@ class Table:
         del self._cells.columns[name]
         return numbers
 
+    def _holds_text(self, name: str, numbers: np.ndarray, is_text: np.ndarray) -> bool:
+        """Tell a column of words from one of numbers with marks or wrong cells."""
+        # Among labels such as A12, a few may look like numbers.
+        if np.isfinite(numbers).sum() > is_text.sum() / 10:
+            return False
+        texts = self._cells.columns[name].filter(is_text).head(N_HEAD_ROWS)
+        return not all(_FORMATTED_NUMBER.fullmatch(text) for text in texts)
+
+    def _add_plain_categories(self) -> None:
+        """Take for categories the columns in which a few texts come again and again."""
+        # A column that only tells the failed runs from the others has one text here.
+        masks = [np.isfinite(values).all(axis=1) for values in self.variables.values()]
+        is_complete = np.logical_and.reduce(masks)
+        for name, reason in [*self.left_out.items()]:
+            if reason != "text" or self._cells.groups.get(name) == OUTPUTS:
+                continue
+            texts = np.strings.strip(self.columns[name][is_complete])
+            filled = texts[texts != ""].tolist()
+            most = min(_MAX_PLAIN_CATEGORIES, len(filled) / _MIN_ROWS_PER_CATEGORY)
+            is_filled = len(filled) >= (1 - _MAX_EMPTY_SHARE) * len(texts)
+            if is_filled and 1 < len({*filled}) <= most:
+                self.categories.append(name)
+                del self.left_out[name]
+
     def _find_reason(self, name: str, numbers: np.ndarray, is_text: np.ndarray) -> str:
         """Say why a column is not a variable, if it is not."""
         if not name:
             return "index"
-        # Among labels such as A12, a few may look like numbers.
-        if np.isfinite(numbers).sum() <= is_text.sum() / 10:
-            texts = self._cells.columns[name].filter(is_text).head(N_HEAD_ROWS)
-            if not len(texts):
-                return "empty"
-            is_formatted = all(_FORMATTED_NUMBER.fullmatch(text) for text in texts)
-            return "" if is_formatted else "text"
+        if self._holds_text(name, numbers, is_text):
+            return "text"
+        if not (is_text | np.isfinite(numbers)).any():
+            return "empty"
 
         is_identifier = _IDENTIFIER.fullmatch(name.casefold())
         if is_identifier and (_is_whole(numbers) or is_text.any()):
@@ -182,6 +229,8 @@ class Table:
             return f"{text} Remove its marks, {other_columns}"
         option = name_option("missing", "MARKER")
         text += f" Correct it, use {option} if it is a missing value, {other_columns}"
+        if self._inputs is not None:
+            text += " If the column names categories, list it under categories."
         if row < 5:
             option = name_option("skip_rows", line - 1)
             text += f" If that line is the header, under a title, use {option}."
@@ -207,14 +256,14 @@ class Table:
             )
 
 
-def _check_column_names(names: list[str], valid_names: set[str]) -> None:
+def _check_column_names(key: str, names: list[str], valid_names: set[str]) -> None:
     """Check that the chosen columns exist, and that none is repeated."""
     for position, name in enumerate(names):
         if name not in valid_names:
             text = f"Unknown column {name!r:.80}. {suggest(name, valid_names)}"
-            raise TableError(text, "columns", position)
+            raise TableError(text, key, position)
         if name in names[:position]:
-            raise TableError(f"{name!r} is given twice.", "columns", position)
+            raise TableError(f"{name!r} is given twice.", key, position)
 
 
 def _is_whole(numbers: np.ndarray) -> bool:

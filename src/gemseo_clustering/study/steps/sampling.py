@@ -52,13 +52,13 @@ class SampleSource(Protocol):
 class TableSource:
     """A table file as a source of samples."""
 
-    def __init__(self, section: TableSection) -> None:
+    def __init__(self, section: TableSection, inputs: list[str] | None = None) -> None:
         # Polars is imported only by the studies that need it.
         from gemseo_clustering.data.tables.reader import Table
 
         self._file = section.file
         try:
-            self._table = table = Table(section)
+            self._table = table = Table(section, inputs)
         except TableError as error:
             raise StudyError(str(error), *error.key) from None
         self.groups, self.n_samples = table.groups, table.n_samples
@@ -73,13 +73,18 @@ class TableSource:
             for name, values in table.variables.items()
             for row in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist()
         }
+        for name in table.categories:
+            for row in np.flatnonzero(table.columns[name] == "").tolist():
+                errors.setdefault(row, f"{name} is missing")
         summary = {
             "table": str(self._file),
             "left_out": table.left_out,
             "units": table.units,
             "skipped": table.skipped,
         }
-        return SampleTable(table.variables, table.columns, summary, errors)
+        return SampleTable(
+            table.variables, table.columns, summary, errors, table.categories
+        )
 
 
 class DOESource:

@@ -72,15 +72,18 @@ class SurrogateStep:
         self.has_chosen_inputs = bool(self._settings.get("input_names"))
 
         discipline = replaced.discipline if replaced else None
+        preview = source.preview()
+        self.text_names = preview.text_names
         self.output_names = self._choose_names("output", discipline, [])
         self.input_names = self._choose_names("input", discipline, self.output_names)
         self._groups = dict.fromkeys(self.input_names, INPUTS)
         self._groups |= dict.fromkeys(self.output_names, OUTPUTS)
         check_transformer_keys(self._settings, [*self._groups, INPUTS, OUTPUTS])
-        self._try_fit(source.preview())
+        self._try_fit(preview.encode(self._groups))
 
     def run(self, samples: SampleTable) -> StepResult:
         """Fit the regressor on the samples that have no missing value."""
+        samples = samples.encode(self._groups)
         rows = samples.find_complete_rows(self._groups)
         LOGGER.info("Fitting %s to %s samples", self._algorithm, f"{len(rows):,}")
         folds = self._choose_folds(samples, rows)
@@ -108,6 +111,7 @@ class SurrogateStep:
             "settings": self._settings,
             "seed": find_seed(self._settings),
             "n_samples": len(rows),
+            "categories": samples.categories,
             "n_regimes": getattr(model, "n_clusters", None),
             "rejected_rows": (rejected + 1).tolist(),
             "validation": {
@@ -152,6 +156,8 @@ class SurrogateStep:
         """Check the inputs or the outputs, or find them if they are not given."""
         key = f"{role}_names"
         groups = self.source.groups
+        if role == "input":
+            groups = groups | dict.fromkeys(self.text_names, INPUTS)
         names = candidates = [name for name in groups if name not in taken]
         if discipline:
             grammar = getattr(discipline.io, f"{role}_grammar")
