@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from gemseo_clustering.study import StudyError, read_study
 from gemseo_clustering.study.config.document import Document
 from gemseo_clustering.study.config.sections import TableSection
+from gemseo_clustering.study.errors import error_context, validate
 from gemseo_clustering.study.output.summary import format_summary
 from gemseo_clustering.study.progress import log_briefly
 from gemseo_clustering.study.simulation.workers.local_pool import LocalPool
@@ -56,11 +57,6 @@ def _check(options: Namespace) -> None:
 
 def _cluster(options: Namespace) -> None:
     path = options.file
-    table = {
-        name: value
-        for name in TableSection.model_fields
-        if (value := getattr(options, name)) is not None
-    }
     settings: dict[str, Any] = {}
     if options.n_clusters != "auto":
         settings["n_clusters"] = options.n_clusters
@@ -70,7 +66,7 @@ def _cluster(options: Namespace) -> None:
         settings["random_state"] = options.seed
     study = {
         "title": path.name,
-        "samples": {"table": table},
+        "samples": {"table": _get_table(options)},
         "clustering": {"name": options.algorithm, "settings": settings},
     }
     try:
@@ -82,6 +78,25 @@ def _cluster(options: Namespace) -> None:
             for fault in error.faults
         ]
         raise
+
+
+def _predict(options: Namespace) -> None:
+    from gemseo_clustering.study.predict import predict_table
+
+    table = validate(TableSection, _get_table(options))
+    output = options.output or Path(f"{table.file.stem}_predictions.csv")
+    with error_context(), nullcontext() if options.verbose else log_briefly():
+        lines = predict_table(options.model, table, output, options.overwrite)
+    print(*lines, f"Predictions: {output}", sep="\n")
+
+
+def _get_table(options: Namespace) -> dict[str, Any]:
+    """Return the options that were given on how to read a table."""
+    return {
+        name: value
+        for name, value in vars(options).items()
+        if name in TableSection.model_fields and value is not None
+    }
 
 
 def _name_cause(key: Sequence[str | int], path: Path) -> str:
@@ -147,6 +162,7 @@ def _create_parser() -> ArgumentParser:
 
     run = add_command("run", _run, "run a study file")
     cluster = add_command("cluster", _cluster, "cluster the rows of a table")
+    predict = add_command("predict", _predict, "score a table with a saved model")
     check = add_command("check", _check, "check a study file, without simulating")
     add_command("schema", _print_schema, "print the JSON Schema of study files")
 
@@ -158,10 +174,10 @@ def _create_parser() -> ArgumentParser:
         add("--overwrite", action="store_true", help="replace earlier results")
 
     run.add_argument("--fresh", action="store_true", help="ignore stored simulations")
-    cluster.set_defaults(fresh=False, categories=None)
+    cluster.set_defaults(fresh=False)
 
     add = cluster.add_argument
-    add("file", type=Path, help="a text, Excel, Parquet or GEMSEO HDF5 file")
+    add("--columns", nargs="+", metavar="NAME", help="default: all those of numbers")
     add(
         "--n-clusters",
         type=_read_count,
@@ -173,8 +189,20 @@ def _create_parser() -> ArgumentParser:
     add("--seed", type=int, help="the seed of the clusterer")
     add("--no-scale", dest="scale", action="store_false", help="do not scale variables")
 
-    add = cluster.add_argument_group("reading the table").add_argument
-    add("--columns", nargs="+", metavar="NAME", help="default: all those of numbers")
+    add = predict.add_argument
+    add("model", type=Path, help="a .pkl file that you trust: opening it runs code")
+    add("-o", "--output", type=Path, metavar="FILE", help="the CSV file to write")
+    add("--overwrite", action="store_true", help="replace that file")
+
+    _add_table_arguments(cluster)
+    _add_table_arguments(predict)
+    return parser
+
+
+def _add_table_arguments(parser: ArgumentParser) -> None:
+    text = "a text, Excel, Parquet or GEMSEO HDF5 file"
+    parser.add_argument("file", type=Path, metavar="table", help=text)
+    add = parser.add_argument_group("reading the table").add_argument
     add("--separator", type=_read_separator, metavar="CHARACTER", help="or 'tab'")
     add("--decimal", choices=".,", metavar="MARK", help="'.' or ','")
     add("--skip-rows", type=int, metavar="N", help="the lines above the header")
@@ -184,4 +212,3 @@ def _create_parser() -> ArgumentParser:
     add("--missing", nargs="+", action="extend", metavar="MARKER", help="such as -999")
     add("--sheet", metavar="NAME", help="a sheet or an HDF5 node; default: the first")
     add("--encoding", metavar="NAME", help="default: UTF-8")
-    return parser

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,6 @@ import numpy as np
 from gemseo_clustering import create_clustering
 from gemseo_clustering.data.tables.cells import PARAMETERS
 from gemseo_clustering.plots import plot_clusters, plot_scores
-from gemseo_clustering.plots.degrees import predict_degrees
 from gemseo_clustering.quality.adapter import adapt
 from gemseo_clustering.study.config.algorithm_names import (
     check_choice,
@@ -18,18 +18,15 @@ from gemseo_clustering.study.config.algorithm_names import (
     list_settings,
 )
 from gemseo_clustering.study.errors import StudyError, check_name, check_names
+from gemseo_clustering.study.output.predicted_columns import fill_columns, label_rows
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER
 from gemseo_clustering.study.samples import TableColumns, add_columns
 
 if TYPE_CHECKING:
-    from gemseo_clustering.protocols import Clustering
     from gemseo_clustering.study.config.sections import ClusteringSection
     from gemseo_clustering.study.samples import SampleTable
     from gemseo_clustering.study.steps.sampling import SampleSource
-
-_N_DECIMALS = 8
-"""The number of decimals of the degrees in the table of labels."""
 
 
 class ClusteringStep:
@@ -114,10 +111,9 @@ class ClusteringStep:
         }
         # Drawn before the degrees are held, which lowers the peak of memory.
         figures = {"The samples by cluster": plot_clusters(model)}
-        labels = {
-            name: _pad_column(column, rows, len(samples))
-            for name, column in (_describe_rows(view) | {"outlier": outliers}).items()
-        }
+        labels = fill_columns(
+            partial(label_rows, view), view.learning_data, rows, len(samples)
+        )
         tables = {
             "labels": add_columns(samples.columns, labels),
             "centroids": add_columns(centroids, counts),
@@ -130,21 +126,3 @@ class ClusteringStep:
 def _get_row(columns: TableColumns, row: int) -> dict[str, Any]:
     """Return a row of a table."""
     return {name: column[row].item() for name, column in columns.items()}
-
-
-def _describe_rows(view: Clustering) -> TableColumns:
-    """Return the cluster and the degrees of the learning samples."""
-    return {"cluster": view.labels} | {
-        f"{kind}_{label}": column.round(_N_DECIMALS)
-        for kind in view.degree_names
-        for label, column in enumerate(
-            predict_degrees(view, view.learning_data, kind).T
-        )
-    }
-
-
-def _pad_column(column: np.ndarray, rows: np.ndarray, n_rows: int) -> np.ndarray:
-    """Put values in some rows of a longer column, whose other cells are empty."""
-    padded = np.ma.masked_all(n_rows, column.dtype)
-    padded[rows] = column
-    return padded
