@@ -46,7 +46,6 @@ def check_optimizer(
 ) -> None:
     """Raise the error that an optimiser would raise if it cannot solve a problem."""
     library._check_algorithm(problem)
-    library._check_integer_handling(problem.design_space, False)
 
 
 def has_own_jacobian(discipline: Discipline) -> bool:
@@ -74,12 +73,15 @@ def wrap_execution(
     mda._execute = lambda: wrapper(mda, lambda: type(mda)._execute(mda))
 
 
-def get_jacobian_approximation(discipline: Discipline) -> tuple[Any, Any] | None:
-    """Return the method and the step, if all the derivatives are approximated."""
+def has_default_differences(discipline: Discipline) -> bool:
+    """Tell whether all the derivatives are finite differences with GEMSEO's step."""
     approximation = discipline._jac_approx
-    if approximation and approximation.approx_method == discipline.linearization_mode:
-        return approximation.approx_method, approximation.step
-    return None
+    return (
+        discipline.linearization_mode == "finite_differences"
+        and isinstance(approximation.step, float)
+        and approximation.step == 1e-7
+        and not approximation.auto_steps
+    )
 
 
 def create_directories_exclusively(

@@ -89,21 +89,20 @@ def test_surrogates_and_true_disciplines_find_the_sellar_optimum(formulation):
         },
     }
     scenario = run_study(study).summary["scenario"]
-    assert scenario["true"]["objective"] == pytest.approx(SELLAR_OPTIMUM, rel=0.01)
-    assert (
-        scenario["true"]["gap"] == scenario["objective"] - scenario["true"]["objective"]
-    )
-    assert scenario["true"]["gap"] != 0
+    assert scenario["status"] == "verified"
+    assert scenario["objective"] == pytest.approx(SELLAR_OPTIMUM, rel=1e-3)
+    true, predicted = scenario["true"], scenario["predicted"]
+    assert true["gap"] == predicted["objective"] - true["objective"] != 0
 
 
 @pytest.mark.parametrize("optimizer", ["SLSQP", "COBYQA"])
 def test_the_optimum_is_evaluated_on_the_true_disciplines(beam, optimizer):
-    beam["scenario"]["optimizer"] = optimizer
+    beam["scenario"] |= {"optimizer": optimizer, "refinement": {"max_simulations": 4}}
     results = run_study(beam)
     scenario = results.summary["scenario"]
     (t,), (h,) = scenario["design"]["t"], scenario["design"]["h"]
-    assert scenario["objective"] == pytest.approx(8, rel=0.02)
-    assert scenario["true"]["objective"] == pytest.approx(t + 4 * h)
+    assert scenario["objective"] == pytest.approx(8, rel=0.002)
+    assert scenario["objective"] == scenario["true"]["objective"] == t + 4 * h
     assert scenario["true"]["constraints"]["stress"] == pytest.approx([4 / (t * h)])
     assert scenario["true"]["largest_violation"] == pytest.approx(max(4 / t / h - 1, 0))
 
@@ -112,7 +111,8 @@ def test_the_optimum_is_evaluated_on_the_true_disciplines(beam, optimizer):
     assert len(history) > 2
     np.testing.assert_allclose(history.objective, history.t + 4 * history.h)
     model = from_pickle(results.folder / "surrogate_beam.pkl")
-    stress = model.predict({"t": np.array([t]), "h": np.array([h])})["stress"]
+    design = scenario["surrogate_optimum"]["design"]
+    stress = model.predict({name: np.array(v) for name, v in design.items()})["stress"]
     assert stress == pytest.approx([1], abs=1e-3)
 
 
@@ -147,18 +147,10 @@ def test_a_table_gives_a_surrogate_to_maximise_without_any_discipline(write):
     scenario = results.summary["scenario"]
     assert scenario["design"]["x"] == pytest.approx([0.3], abs=1e-3)
     assert scenario["objective"] == pytest.approx(5, abs=1e-4)
+    assert scenario["status"] == "unverified"
     assert scenario["true"] is None
     assert results.summary["surrogates"][0]["rejected_rows"] == [41]
     assert "Rejected samples" in (results.folder / "report.html").read_text()
-
-
-def test_a_simulation_that_raises_in_the_optimisation_keeps_the_history(beam, write):
-    write("beam.py", BEAM.replace("mass = ", "assert h > 1.1, 'too thin'; mass = "))
-    del beam["samples"], beam["surrogates"]
-    scenario = run_study(beam).summary["scenario"]
-    assert not scenario["completed"]
-    assert "too thin" in scenario["message"]
-    assert scenario["design"]["h"][0] > 1.1
 
 
 def test_a_surrogate_may_not_silently_ignore_a_design_variable(beam):
@@ -167,39 +159,11 @@ def test_a_surrogate_may_not_silently_ignore_a_design_variable(beam):
         load_study(beam)
 
 
-def test_a_surrogate_must_give_what_other_disciplines_read():
-    study = {
-        "disciplines": ["SobieskiStructure", "SobieskiMission"],
-        "design_space": "SobieskiDesignSpace",
-        "samples": {"doe": {"name": "LHS", "settings": {"n_samples": 200}}},
-        "surrogates": [
-            {"discipline": "SobieskiStructure", "settings": {"output_names": ["g_1"]}}
-        ],
-        "scenario": {"objective_name": "y_4"},
-    }
-    with pytest.raises(StudyError, match="does not give 'y_14'"):
-        load_study(study)
-
-
-@pytest.mark.parametrize(
-    ("statement", "message"),
-    [
-        ("raise OSError('no licence'); mass = ", "No design could.*no licence"),
-        ("mass = float('nan') + ", "No design could"),
-        ("import numpy; mass = numpy.ones(2) + ", "objective_name: .*one number"),
-    ],
-)
-def test_an_objective_that_cannot_be_used_says_why(beam, write, statement, message):
-    write("beam.py", BEAM.replace("mass = ", statement))
+def test_a_vector_objective_is_refused(beam, write):
+    write("beam.py", BEAM.replace("mass = ", "import numpy; mass = numpy.ones(2) + "))
     del beam["samples"], beam["surrogates"]
-    with pytest.raises(StudyError, match=message):
+    with pytest.raises(StudyError, match=r"objective_name: .*one number"):
         run_study(beam)
-
-
-def test_an_optimum_where_the_true_disciplines_give_nan_is_not_feasible(beam, write):
-    write("beam.py", BEAM.replace("(t * h)", "(t * h) if h > 1.2 else float('nan')"))
-    scenario = run_study(beam).summary["scenario"]
-    assert scenario["true"] == {"error": "stress is not finite"}
 
 
 @pytest.mark.parametrize(

@@ -68,15 +68,16 @@ def test_the_column_study_runs_its_executable_in_separate_folders(studies):
 
 
 @pytest.mark.usefixtures("real_workers")
-def test_the_sobieski_study_is_within_two_percent_of_the_direct_optimum(studies):
+def test_the_sobieski_study_is_as_good_as_the_direct_optimum(studies):
     direct = Document(studies / "sobieski.yaml").read()
     del direct["samples"], direct["surrogates"]
     best = run_study(direct, studies / "direct").summary["scenario"]["objective"]
     assert best == pytest.approx(SobieskiProblem().optimum_range[0], rel=1e-3)
 
-    true = run_study(studies / "sobieski.yaml").summary["scenario"]["true"]
-    assert true["objective"] == pytest.approx(best, rel=0.02)
-    assert true["feasible"]
+    summary = run_study(studies / "sobieski.yaml").summary
+    scenario = summary["scenario"]
+    assert scenario["status"] == "verified"
+    assert scenario["objective"] == pytest.approx(best, rel=0.002)
 
 
 def test_a_study_file_of_version_1_still_runs(tmp_path):

@@ -189,8 +189,7 @@ def test_a_scenario_reports_no_optimum_where_the_couplings_fail(
 ):
     path = pair(statement, scenario={"objective_name": "a", "maximize_objective": True})
     scenario = run_study(path).summary["scenario"]
-    assert not scenario["completed"]
-    assert message in scenario["message"]
+    assert message in scenario["warnings"][0]
     (x,) = scenario["design"]["x"]
-    assert x <= 0.15
+    assert 0.145 < x <= 0.15
     assert scenario["objective"] == pytest.approx(1.2 * x, rel=1e-5)

@@ -76,17 +76,12 @@ def test_a_crash_among_quick_simulations_fails_its_own_point(study, sample):
     np.testing.assert_allclose(samples.y, 2 * samples.x.mask(samples.index == 700))
 
 
-def test_a_crash_ends_a_scenario_and_fails_the_check_of_an_optimum(study):
-    scenario = {"objective_name": "y", "maximize_objective": True}
-    statement = "x > 0.99 and os._exit(5)"
-    direct = run_study(study(statement, sections={"scenario": scenario}))
-    assert not direct.summary["scenario"]["completed"]
-    assert "exited with status 5" in direct.summary["scenario"]["message"]
-
-    surrogates = [{"name": "LinearRegressor", "discipline": "Solver"}]
-    path = study(statement, sections={"scenario": scenario, "surrogates": surrogates})
-    true = run_study(path).summary["scenario"]["true"]
-    assert true == {"error": "The process exited with status 5"}
+def test_a_scenario_goes_on_after_a_crash(study):
+    statement = "x > 0.99 and os._exit(5); x = -((x - 0.8) ** 2)"
+    sections = {"scenario": {"objective_name": "y", "maximize_objective": True}}
+    scenario = run_study(study(statement, sections=sections)).summary["scenario"]
+    assert scenario["n_failed"] > 0
+    assert scenario["design"]["x"] == pytest.approx([0.8], abs=1e-4)
 
 
 @pytest.mark.parametrize(("name", "status"), [("SIGINT", 130), ("SIGKILL", -9)])

@@ -14,12 +14,10 @@ samples:
   output_names: [y_12, y_14, g_1]
   doe:
     name: LHS
-    settings: {n_samples: 1000}
+    settings: {n_samples: 100}
 
 surrogates:
-  - name: FuzzyMOERegressor
-    discipline: SobieskiStructure
-    settings: {n_clusters: 3}
+  - discipline: SobieskiStructure
 
 scenario:
   formulation: MDF

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 
     from gemseo_clustering.study.runner import Study
 
+_NO_VALID_DESIGN = 3
+"""The exit status of a study whose scenario has no feasible design."""
+
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
@@ -33,7 +36,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # A name that the terminal cannot show must not hide the summary.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        options.command(options)
+        return options.command(options) or 0
     except StudyError as error:
         if options.verbose:
             raise
@@ -42,12 +45,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted. The finished simulations are kept.", file=sys.stderr)
         return 130
-    return 0
 
 
-def _run(options: Namespace) -> None:
+def _run(options: Namespace) -> int:
     with closing(LocalPool()) as pool:
-        _report(_load(Document(options.study), options, pool), options)
+        return _report(_load(Document(options.study), options, pool), options)
 
 
 def _check(options: Namespace) -> None:
@@ -126,14 +128,16 @@ def _load(
         logging.disable(logging.NOTSET)
 
 
-def _report(study: Study, options: Namespace) -> None:
-    """Run a study, and print its progress and its summary."""
+def _report(study: Study, options: Namespace) -> int:
+    """Run a study, print its progress and its summary, and return the exit status."""
     with nullcontext() if options.verbose else log_briefly():
         results = study.run(
             options.output, overwrite=options.overwrite, fresh=options.fresh
         )
     print(format_summary(results.summary))
     print(f"Results: {results.folder}")
+    scenario = results.summary.get("scenario")
+    return _NO_VALID_DESIGN if scenario and not scenario["feasible"] else 0
 
 
 def _read_count(text: str) -> int | str:

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -34,14 +35,24 @@ class _BriefHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         place = record.pathname, record.lineno
-        # An optimum on a bound is just outside the box of the learning samples.
-        is_noise = record.name == "gemseo.disciplines.surrogate"
         if record.levelno < logging.WARNING:
             if record.name == LOGGER.name:
                 tqdm.write(f"{record.getMessage()}...", sys.stderr)
-        elif place not in self._places and not is_noise:
+        elif place not in self._places:
             self._places.add(place)
             tqdm.write(f"warning: {record.getMessage()}", sys.stderr)
+
+
+@contextmanager
+def silence() -> Iterator[None]:
+    """Within a block, hide the log and the warnings of a model that is not kept."""
+    level = logging.root.manager.disable
+    logging.disable(logging.WARNING)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logging.disable(level)
 
 
 @contextmanager

@@ -29,6 +29,7 @@ from gemseo_clustering.study.simulation.disciplines import (
 from gemseo_clustering.study.simulation.simulator import Simulator
 from gemseo_clustering.study.steps.clustering import ClusteringStep
 from gemseo_clustering.study.steps.optimization import OptimizationStep
+from gemseo_clustering.study.steps.pooling import PooledSource
 from gemseo_clustering.study.steps.sampling import DOESource, TableSource
 from gemseo_clustering.study.steps.surrogate import SurrogateStep
 
@@ -147,14 +148,17 @@ class Study:
     def _add_source(
         self, section: SamplesSection, suffix: str, *key: str | int
     ) -> SampleSource:
-        source: SampleSource
-        if section.table:
-            with error_context(*key, "table"):
-                source = TableSource(section.table, self._list_inputs())
-            self._inputs.append(section.table.file.resolve())
-        elif section.doe:
-            with error_context(*key):
-                source = DOESource(section, section.doe, self._loaded, self._space)
+        tables, doe = [], None
+        is_list = isinstance(section.table, list)
+        for position, table in enumerate(section.tables):
+            with error_context(*key, "table", *[position] * is_list):
+                tables.append(TableSource(table, self._list_inputs()))
+            self._inputs.append(table.file.resolve())
+        with error_context(*key):
+            if section.doe:
+                doe = DOESource(section, section.doe, self._loaded, self._space)
+            sources: list[SampleSource] = [*filter(None, [*tables, doe])]
+            source = PooledSource(tables, doe) if sources[1:] else sources[0]
         self._sources[source] = suffix, key
         return source
 
@@ -173,10 +177,6 @@ class Study:
         if section.discipline is not None:
             with error_context(*key, "discipline"):
                 item = find_discipline(self._loaded, section.discipline)
-                if self._file.scenario and item in [
-                    s.replaced for s in self._surrogates
-                ]:
-                    raise StudyError("Another surrogate stands in for this discipline.")
 
         # The name is also that of files, on systems that may ignore the case.
         name = re.sub(r"\W", "_", section.discipline or section.name)[:100]
@@ -190,13 +190,8 @@ class Study:
             source = self._add_source(samples, f"_{name}", *key, "samples")
         with error_context(*key):
             step = SurrogateStep(section, source or self._get_source(), item, name)
-            if self._file.scenario and (
-                texts := {*step.text_names} & {*step.input_names}
-            ):
-                raise StudyError(
-                    f"A scenario cannot vary the category {min(texts)!r}. Keep the "
-                    "rows of one category, and leave it out of the input_names."
-                )
+            if self._file.scenario:
+                step.check_for_scenario(self._surrogates)
         return step
 
     def _run_steps(self, simulator: Simulator) -> dict[str, Any]:
@@ -218,9 +213,10 @@ class Study:
                     surrogate.run(samples[surrogate.source])
                 )
         if self._optimization:
-            models = [m for o in step_results["surrogates"] for m in o.models.values()]
             with error_context("scenario"):
-                step_results["scenario"] = self._optimization.run(models, simulator)
+                step_results["scenario"] = self._optimization.run(
+                    [*samples.values()], simulator
+                )
         return step_results
 
 
@@ -228,7 +224,7 @@ def _describe(samples: SampleTable, suffix: str) -> StepResult:
     """Return the summary and the tables of some samples."""
     counts = {"n_samples": len(samples), "n_failed": len(samples.errors)}
     result = StepResult(samples.summary | counts)
-    if "doe" in samples.summary:
+    if "table" not in samples.summary:
         result.tables[f"samples{suffix}"] = samples.columns
     if samples.errors:
         rows = sorted(samples.errors)

@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 TableColumns = dict[str, np.ndarray]
 """A table, column by column."""
 
+Variables = dict[str, np.ndarray]
+"""Values by name: one point's components, or arrays shaped (points, components)."""
+
 
 @dataclass
 class SampleTable:
@@ -40,6 +43,15 @@ class SampleTable:
 
     categories: dict[str, list[str]] = field(default_factory=dict)
     """The categories of the variables whose components are their indicators."""
+
+    simulated_by: list[str] = field(default_factory=list)
+    """The names of the disciplines, if the last rows are this study's simulations."""
+
+    n_read: int = 0
+    """The number of rows that come from tables before those."""
+
+    rejected: set[int] = field(default_factory=set)
+    """The rows that a surrogate has taken for outliers or for markers of failure."""
 
     def __len__(self) -> int:
         return len(next(iter(self.variables.values())))
@@ -85,6 +97,25 @@ class SampleTable:
         dataset = IODataset.from_array(data, list(groups), sizes, dict(groups))
         name_indicators(dataset, self.categories)
         return dataset
+
+
+def join_variables(variables: Variables) -> np.ndarray:
+    """Put the components of some variables side by side."""
+    return np.concatenate([*variables.values()], axis=-1, dtype=float)
+
+
+def split_variables(array: np.ndarray, like: Variables) -> Variables:
+    """Cut the last axis of an array into variables with the sizes of some others."""
+    ends = np.cumsum([value.shape[-1] for value in like.values()])
+    return dict(zip(like, np.split(array, ends[:-1], axis=-1), strict=True))
+
+
+def split_jacobian(
+    matrix: np.ndarray, outputs: Variables, inputs: Variables
+) -> dict[str, Variables]:
+    """Cut a matrix into blocks, by output and then by input."""
+    rows = split_variables(matrix.T, outputs)
+    return {name: split_variables(block.T, inputs) for name, block in rows.items()}
 
 
 def to_columns(variables: Mapping[str, np.ndarray]) -> TableColumns:

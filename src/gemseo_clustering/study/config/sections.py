@@ -67,9 +67,10 @@ class TableSection(Section, TableOptions):
 
 
 class SamplesSection(Section):
-    """A table, or a design of experiments on disciplines."""
+    """Tables, a design of experiments on disciplines, or both."""
 
-    table: TableSection | None = None
+    table: TableSection | list[TableSection] | None = None
+    """One table, or several with the same variables."""
 
     doe: Choice | None = None
     """The DOE algorithm."""
@@ -86,11 +87,20 @@ class SamplesSection(Section):
     mda: Choice = Choice(name="MDAChain")
     """How to solve the couplings of the disciplines."""
 
+    @property
+    def tables(self) -> list[TableSection]:
+        """The tables, whether one or several were given."""
+        return (
+            self.table
+            if isinstance(self.table, list)
+            else [*filter(None, [self.table])]
+        )
+
     @model_validator(mode="after")
     def _check_source(self) -> Self:
-        if (self.table is None) == (self.doe is None):
-            raise ValueError("Give either a table or a doe")
-        if self.table and (others := self.model_fields_set - {"table", "doe"}):
+        if not (self.table or self.doe):
+            raise ValueError("Give a table, a doe or both")
+        if not self.doe and (others := self.model_fields_set - {"table", "doe"}):
             raise ValueError(f"{min(others)} goes with a doe, not with a table")
         return self
 
@@ -127,6 +137,13 @@ class Constraint(Section):
     """Whether the output is at least the value, instead of at most."""
 
 
+class RefinementSection(Section):
+    """The true simulations that improve the optimum of the surrogates."""
+
+    max_simulations: int | None = Field(default=None, ge=0, le=100_000)
+    """Their largest number, after the DOE; by default, 15 for each design variable."""
+
+
 class ScenarioSection(Section):
     """An optimisation of the disciplines, with the surrogates in their places."""
 
@@ -138,6 +155,14 @@ class ScenarioSection(Section):
 
     differentiation_method: Literal["user", "finite_differences"] = "user"
     """Whether to use the disciplines' derivatives, or approximate the whole."""
+
+    differentiation_step: float | None = Field(default=None, gt=0, lt=0.5)
+    """The step of finite differences, as a share of the range of each variable.
+
+    By default, it is chosen from the precision of the outputs.
+    """
+
+    refinement: RefinementSection = RefinementSection()
 
 
 class SimulationsSection(Section):

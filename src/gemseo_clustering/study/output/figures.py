@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gemseo_clustering.plots import style
 
 if TYPE_CHECKING:
-    import numpy as np
-
     from gemseo_clustering.study.samples import TableColumns
 
 _MAX_PANELS = 12
@@ -47,4 +46,37 @@ def plot_history(history: TableColumns, objective_name: str) -> Figure:
         axes.plot(history["iteration"], history[key], ".-", color=style.PALETTE[0])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         style.label_axes(axes, "Iteration", label)
+    return figure
+
+
+def plot_refinement(history: list[dict[str, Any]], objective_name: str) -> Figure:
+    """Draw the true objective of each step, and the best feasible one so far."""
+    figure = Figure(figsize=(7, 3.6), layout="constrained")
+    axes = style.create_axes(figure.add_subplot())
+    best = np.array([row["best_objective"] for row in history], float)
+    numbers = np.arange(1, len(history) + 1)
+    axes.step(numbers, best, where="post", color=style.INK, label="Best feasible")
+    for is_feasible, label, color in zip(
+        (True, False), ("Feasible", "Infeasible"), style.PALETTE, strict=False
+    ):
+        rows = [
+            r for r in history if r["true"] and r["true"]["feasible"] is is_feasible
+        ]
+        values = [row["true"]["objective"] for row in rows]
+        axes.plot(
+            [row["simulation"] for row in rows], values, ".", color=color, label=label
+        )
+    if failed := [row["simulation"] for row in history if row["error"]]:
+        bottom = axes.get_xaxis_transform()
+        axes.plot(
+            failed,
+            [0.02] * len(failed),
+            "x",
+            color="0.5",
+            transform=bottom,
+            label="Failed",
+        )
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    figure.legend(loc="outside right upper", frameon=False)
+    style.label_axes(axes, "Simulation", objective_name)
     return figure

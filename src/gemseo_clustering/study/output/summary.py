@@ -26,7 +26,7 @@ def format_summary(summary: Summary) -> str:
     for surrogate in summary["surrogates"]:
         lines += describe_surrogate(surrogate)
     if scenario := summary.get("scenario"):
-        lines += describe_scenario(scenario)
+        lines = describe_scenario(scenario) + lines
     # A name from a table must not drive the terminal.
     return "\n".join("".join(filter(str.isprintable, line)) for line in lines)
 
@@ -44,6 +44,8 @@ def format_number(value: Any) -> str:
 def describe_samples(samples: Summary) -> list[str]:
     """Say where some samples come from, and what was wrong with them."""
     n_samples, n_failed = samples["n_samples"], samples["n_failed"]
+    if "parts" in samples:
+        return [line for part in samples["parts"] for line in describe_samples(part)]
     if "doe" in samples:
         names = enumerate_names(samples["disciplines"])
         return [
@@ -134,31 +136,58 @@ def list_errors(surrogate: Summary) -> list[list[str]]:
 
 
 def describe_scenario(scenario: Summary) -> list[str]:
-    """Give the optimum, and what the true disciplines make of it."""
-    name = scenario["objective_name"]
-    kind = "Optimum" if scenario["completed"] else "Best design before a failure"
-    design = (f"{k} = {format_number(v)}" for k, v in scenario["design"].items())
-    lines = [
-        f"{kind}: {name} = {format_number(scenario['objective'])}, "
-        f"{'feasible' if scenario['feasible'] else 'not feasible'}, "
-        f"at {enumerate_names(design)}.",
-        f"  {scenario['optimizer']} under {scenario['formulation']}, "
-        f"{scenario['n_iterations']:,} iterations. {scenario['message']}".rstrip(),
-    ]
-    true = scenario["true"]
-    if true and "error" in true:
-        lines.append(f"  The true disciplines fail there: {true['error']}")
-    elif true:
-        gap = f"a gap of {format_number(true['gap'])}"
-        if true["relative_gap"] is not None:
-            gap += f" ({_format_share(abs(true['relative_gap']))})"
-        violation = format_number(true["largest_violation"])
-        state = (
-            "feasible" if true["feasible"] else f"constraints exceeded by {violation}"
+    """Give the verdict on the first line, then how it was reached."""
+    lines = [_state_verdict(scenario)]
+    if (true := scenario["true"]) and true["gap"] is not None:
+        predicted = format_number(scenario["predicted"]["objective"])
+        lines.append(f"  The surrogates had predicted {predicted} there.")
+    refinement = scenario["refinement"]
+    if refinement and (n_simulations := refinement["n_simulations"]):
+        lines.append(
+            f"  Refinement: {n_simulations:,} of {refinement['max_simulations']:,} "
+            f"simulations; {refinement['n_reused']:,} reused, "
+            f"{refinement['n_failed']:,} failed."
+            + " It converged."
+            * refinement["converged"]
         )
-        value = format_number(true["objective"])
-        lines.append(f"  On the true disciplines: {name} = {value}, {gap}; {state}.")
-    return lines
+    else:
+        if true and (optimum := scenario["surrogate_optimum"]):
+            text = _describe_design(scenario["objective_name"], optimum)
+            lines.append(f"  The optimum of the surrogates, not simulated: {text}")
+        failed = f", {scenario['n_failed']:,} failed" * bool(scenario["n_failed"])
+        lines.append(
+            f"  {scenario['optimizer']} under {scenario['formulation']}, "
+            f"{scenario['n_iterations']:,} iterations{failed}. "
+            + scenario["message"]
+            * scenario["completed"]
+        )
+    return [line.rstrip() for line in lines] + [
+        f"  Warning: {text}" for text in scenario["warnings"]
+    ]
+
+
+def _state_verdict(scenario: Summary) -> str:
+    if (status := scenario["status"]) == "failed":
+        return f"No valid design: every evaluation failed. {scenario['error']}"
+    design = _describe_design(scenario["objective_name"], scenario)
+    if status == "verified":
+        return f"Verified design, feasible on the true model: {design}"
+    if status == "unverified":
+        return f"Unverified design, feasible as predicted but never simulated: {design}"
+    broken = enumerate_names(
+        f"{c['output_name']} {c['relation']} {format_number(c['limit'])} "
+        f"by {format_number(c['violation'])}"
+        for c in scenario["constraints"]
+        if not c["satisfied"]
+    )
+    kind = "simulated" if scenario["true"] else "predicted"
+    return f"No valid design: the best {kind} one violates {broken}. It has {design}"
+
+
+def _describe_design(objective_name: str, result: Summary) -> str:
+    design = (f"{k} = {format_number(v)}" for k, v in result["design"].items())
+    objective = format_number(result["objective"])
+    return f"{objective_name} = {objective}, at {enumerate_names(design)}."
 
 
 def _format_share(share: float | None) -> str:

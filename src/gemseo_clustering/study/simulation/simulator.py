@@ -49,9 +49,10 @@ class Simulator:
             local_pool: The workers of this machine.
             is_fresh: Whether to ignore the simulations of earlier runs.
         """
-        self.settings, self._is_fresh = settings, is_fresh
+        self.settings, self.is_fresh = settings, is_fresh
         self._local_pool = local_pool
-        self._samplers: dict[System, _Sampler] = {}
+        self._samplers: dict[str, _Sampler] = {}
+        """The sampler of each fingerprint, which a DOE and a refinement may share."""
 
     def simulate(
         self,
@@ -72,17 +73,18 @@ class Simulator:
             n_processes: The number of simultaneous simulations, if not the study's.
             show_progress: Whether to log the work and to show a progress bar.
         """
-        if system not in self._samplers:
-            store = Store(system, self._is_fresh)
-            self._samplers[system] = _Sampler(system, store, self._pool, self.settings)
-        sampler = self._samplers[system]
+        if (key := system.fingerprint) not in self._samplers:
+            store = Store(system, self.is_fresh)
+            self._samplers[key] = _Sampler(system, store, self._pool, self.settings)
+        sampler = self._samplers[key]
         sampler.n_processes = n_processes or self.settings.n_processes
         sampler.show_progress = show_progress
-        return sampler.sample(list(map(tuple, np.asarray(points, float).tolist())))
+        rows = list(map(tuple, np.asarray(points, float).tolist()))
+        return [system.judge(simulation) for simulation in sampler.sample(rows)]
 
     def describe_reuse(self, system: System) -> dict[str, Any]:
         """Return for the summary what became of the stored simulations of a system."""
-        sampler = self._samplers[system]
+        sampler = self._samplers[system.fingerprint]
         return {
             "n_checks": sampler.n_checks,
             "not_reused": list(sampler.objections),
@@ -99,6 +101,14 @@ class Simulator:
         if reply.error:
             raise SimulationError(format_failure(*reply[1:]))
         return reply.value
+
+    def call_each(self, task: Task, items: Sequence[Any]) -> list[Any]:
+        """Run several items at once, without the store; a failure gives ``None``."""
+        settings = self.settings
+        replies = dict(
+            self._pool.map(task, items, settings.n_processes, settings.timeout)
+        )
+        return [replies[position].value for position in range(len(items))]
 
     def close(self) -> None:
         """Stop the workers and close the journals."""

@@ -127,12 +127,7 @@ class Store:
                 break
 
     def _fill(self, series: Series, simulations: list[Simulation]) -> None:
-        for simulation in simulations:
-            # The outputs that matter may not be those of the run that stored it.
-            if simulation.outputs:
-                error = self._system.find_bad_output(simulation.outputs)
-                if error != simulation.error:
-                    simulation = simulation._replace(error=error)
+        for simulation in map(self._system.judge, simulations):
             if simulation.error:
                 series.failures.setdefault(simulation.point, []).append(simulation)
             else:

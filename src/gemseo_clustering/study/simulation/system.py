@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from gemseo_clustering.study.config.sections import Choice
     from gemseo_clustering.study.simulation.disciplines import LoadedDiscipline
     from gemseo_clustering.study.simulation.file_dependencies import Digests
-    from gemseo_clustering.study.simulation.journal import Outputs
+    from gemseo_clustering.study.simulation.journal import Outputs, Simulation
 
 
 class System:
@@ -107,6 +107,14 @@ class System:
             if not values or not all(map(isfinite, values)):
                 return f"{name} is not finite" if values else f"{name} is empty"
         return ""
+
+    def judge(self, simulation: Simulation) -> Simulation:
+        """Judge a simulation anew: other outputs may have mattered when it ran."""
+        if not simulation.outputs:
+            return simulation
+        error = self.find_bad_output(simulation.outputs)
+        is_same = error == simulation.error
+        return simulation if is_same else simulation._replace(error=error)
 
     def _identify(
         self, loaded: Sequence[LoadedDiscipline], space: DesignSpace, mda: Choice

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from copy import deepcopy
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
@@ -56,7 +56,7 @@ class TableSource:
         # Polars is imported only by the studies that need it.
         from gemseo_clustering.data.tables.reader import Table
 
-        self._file = section.file
+        self.file = section.file
         try:
             self._table = table = Table(section, inputs)
         except TableError as error:
@@ -77,7 +77,7 @@ class TableSource:
             for row in np.flatnonzero(table.columns[name] == "").tolist():
                 errors.setdefault(row, f"{name} is missing")
         summary = {
-            "table": str(self._file),
+            "table": str(self.file),
             "left_out": table.left_out,
             "units": table.units,
             "skipped": table.skipped,
@@ -95,6 +95,9 @@ class DOESource:
 
     space: DesignSpace
     """The variables that the DOE varies."""
+
+    fixed_inputs: dict[str, Any]
+    """The values of the inputs that it does not vary."""
 
     def __init__(
         self,
@@ -116,6 +119,13 @@ class DOESource:
         self.system = System(loaded, self.space, section.mda, section.output_names)
         self.groups = dict.fromkeys(self.space, INPUTS)
         self.groups |= dict.fromkeys(self.system.output_names, OUTPUTS)
+
+        self.fixed_inputs = {
+            name: value
+            for item in loaded
+            for name, value in item.discipline.io.input_grammar.defaults.items()
+            if name not in self.space and name not in self.system.task.output_names
+        }
 
         self._doe_name = doe.name
         with error_context("doe"):
@@ -162,7 +172,10 @@ class DOESource:
             "n_reused": len(reused) - n_skipped,
             "n_skipped": n_skipped,
         } | simulator.describe_reuse(self.system)
-        return SampleTable(variables, to_columns(variables), summary, errors)
+        names = self.system.discipline_names
+        return SampleTable(
+            variables, to_columns(variables), summary, errors, simulated_by=names
+        )
 
 
 def _choose_space(

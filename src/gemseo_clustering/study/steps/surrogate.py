@@ -19,18 +19,27 @@ from gemseo_clustering.study.config.algorithm_names import (
     find_seed,
 )
 from gemseo_clustering.study.errors import StudyError, check_names, describe_exception
+from gemseo_clustering.study.optimization.surrogate import Surrogate
 from gemseo_clustering.study.output.figures import plot_validation
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER, create_bar
-from gemseo_clustering.study.samples import add_columns, to_columns
+from gemseo_clustering.study.samples import (
+    SampleTable,
+    Variables,
+    add_columns,
+    join_variables,
+    to_columns,
+)
 from gemseo_clustering.surrogate.fuzzy_moe import FuzzyMOERegressor
 
 if TYPE_CHECKING:
+    from collections.abc import Collection, Sequence
+
+    from gemseo.algos.design_space import DesignSpace
     from gemseo.core.discipline import Discipline
     from gemseo.mlearning.regression.algos.base_regressor import BaseRegressor
 
     from gemseo_clustering.study.config.sections import SurrogateSection
-    from gemseo_clustering.study.samples import SampleTable
     from gemseo_clustering.study.simulation.disciplines import LoadedDiscipline
     from gemseo_clustering.study.steps.sampling import SampleSource
 
@@ -79,7 +88,26 @@ class SurrogateStep:
         self._groups = dict.fromkeys(self.input_names, INPUTS)
         self._groups |= dict.fromkeys(self.output_names, OUTPUTS)
         check_transformer_keys(self._settings, [*self._groups, INPUTS, OUTPUTS])
-        self._try_fit(preview.encode(self._groups))
+        preview = preview.encode(self._groups)
+        self._try_fit(preview)
+        self._centres = {
+            name: np.nanmean(preview.variables[name], axis=0)
+            for name in self.input_names
+        }
+
+    def check_for_scenario(self, others: Sequence[SurrogateStep]) -> None:
+        """Check that the surrogate can be in a scenario, beside some others."""
+        if texts := {*self.text_names} & {*self.input_names}:
+            raise StudyError(
+                f"A scenario cannot vary the category {min(texts)!r}. Keep the "
+                "rows of one category, and leave it out of the input_names."
+            )
+        for other in others:
+            if shared := {*self.output_names} & {*other.output_names}:
+                raise StudyError(
+                    f"The surrogate {other.name} also gives {min(shared)!r}: share "
+                    "the outputs out with the setting output_names."
+                )
 
     def run(self, samples: SampleTable) -> StepResult:
         """Fit the regressor on the samples that have no missing value."""
@@ -88,7 +116,7 @@ class SurrogateStep:
         LOGGER.info("Fitting %s to %s samples", self._algorithm, f"{len(rows):,}")
         folds = self._choose_folds(samples, rows)
         with create_bar(1 + len(folds)) as bar:
-            model = self._fit(samples, rows, self._settings)
+            model, learnt = self._fit_with_failures(samples, rows)
             bar.update()
             predictions = []
             for fold in folds:
@@ -98,7 +126,10 @@ class SurrogateStep:
                 predictions.append(to_columns(fold_model.predict(inputs)))
                 bar.update()
 
-        rejected = rows[np.array(getattr(model, "rejected_samples", []), dtype=int)]
+        rejected = learnt[np.array(getattr(model, "rejected_samples", []), dtype=int)]
+        rejected = np.intersect1d(rejected, rows)
+        samples.rejected.update(rejected.tolist())
+        self._fitted = model, samples, learnt
         held_out = rows[np.concatenate(folds)]
         is_rejected = np.isin(held_out, rejected)
         observed = to_columns(
@@ -133,6 +164,73 @@ class SurrogateStep:
         if isinstance(model, FuzzyMOERegressor):
             figures["The learning samples by regime"] = plot_regimes(model)
         return StepResult(summary, tables, {f"surrogate_{self.name}": model}, figures)
+
+    def find_defaults(self, space: DesignSpace) -> Variables:
+        """Return the value of each input where nothing in the scenario sets it."""
+        given = space.get_current_value(as_dict=True)
+        if self.replaced:
+            given = {**self.replaced.discipline.io.input_grammar.defaults} | given
+        return {
+            name: np.ravel(given.get(name, centre)).real.astype(float)
+            for name, centre in self._centres.items()
+        }
+
+    def create_surrogate(
+        self, space: DesignSpace, needed: Collection[str]
+    ) -> Surrogate:
+        """Return the fitted regressor with its samples, for a scenario.
+
+        Args:
+            space: The design space of the study.
+            needed: The variables of the scenario; refits may leave the others out.
+        """
+        model, samples, learnt = self._fitted
+        settings = self._settings.copy()
+        names = [name for name in self.output_names if name in needed]
+        if "transformer" in settings or not names:
+            names = self.output_names
+        settings["output_names"] = names
+        inputs = join_variables({n: samples.variables[n] for n in self.input_names})
+        outputs = {name: samples.variables[name].copy() for name in names}
+        is_kept = np.isfinite(inputs).all(axis=1)
+        markers = {}
+        if isinstance(model, FuzzyMOERegressor):
+            settings["reject_outliers"] = False
+            is_kept[
+                learnt[np.setdiff1d(model.rejected_samples, model.failed_samples)]
+            ] = False
+            is_marker = model.rejected_values[model.failed_samples]
+            for name, values in outputs.items():
+                marked = is_marker[:, model.output_columns.positions[name]]
+                levels, counts = np.unique(
+                    values[learnt[model.failed_samples]][marked], return_counts=True
+                )
+                # A lone value is an outlier of a sample that failed in another output.
+                markers[name] = levels[np.isfinite(levels) & (counts > 1)]
+                values[np.isin(values, markers[name])] = np.nan
+
+        def fit(variables: Variables) -> BaseRegressor:
+            table = SampleTable(variables, {}, {})
+            return self._fit(table, np.arange(len(table)), settings)
+
+        return Surrogate(
+            self.name,
+            repr([self._algorithm, self._settings]),
+            model,
+            fit,
+            self.find_defaults(space),
+            inputs[is_kept],
+            {name: values[is_kept] for name, values in outputs.items()},
+            markers,
+        )
+
+    def _fit_with_failures(
+        self, samples: SampleTable, rows: np.ndarray
+    ) -> tuple[BaseRegressor, np.ndarray]:
+        """Fit some rows, with the failed ones if the regressor learns from those."""
+        if issubclass(self._class, FuzzyMOERegressor):
+            rows = samples.find_complete_rows(self.input_names)
+        return self._fit(samples, rows, self._settings), rows
 
     def _choose_folds(self, samples: SampleTable, rows: np.ndarray) -> list[np.ndarray]:
         """Return the folds to hold out in turn: all five, or fewer with many samples.
@@ -210,7 +308,10 @@ class SurrogateStep:
     def _fit(
         self, samples: SampleTable, rows: np.ndarray, settings: dict[str, Any]
     ) -> BaseRegressor:
-        dataset = samples.to_dataset(self._groups, rows)
+        groups = {
+            n: group for n, group in self._groups.items() if n in samples.variables
+        }
+        dataset = samples.to_dataset(groups, rows)
         transformer = dict(self._class.DEFAULT_TRANSFORMER)
         if issubclass(self._class, BaseFCERegressor):
             # A chaos expansion scales its inputs itself, from their distributions.

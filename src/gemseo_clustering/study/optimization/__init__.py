@@ -1,0 +1,1 @@
+"""Optimising disciplines and surrogates, and refining the result on the true model."""

@@ -1,0 +1,123 @@
+"""The one place where a study's scenario becomes a GEMSEO scenario."""
+
+from __future__ import annotations
+
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any
+
+from gemseo.algos.opt.factory import OptimizationLibraryFactory
+from gemseo.scenarios.mdo_scenario import MDOScenario
+
+from gemseo_clustering.gemseo_internals import check_optimizer
+from gemseo_clustering.study.config.algorithm_names import check_choice
+from gemseo_clustering.study.config.sections import Choice
+from gemseo_clustering.study.errors import StudyError, check_name, error_context
+from gemseo_clustering.study.optimization.goal import Goal
+from gemseo_clustering.study.simulation.couplings import (
+    complete_mda_settings,
+    enforce_convergence,
+)
+from gemseo_clustering.study.simulation.disciplines import check_inputs
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Sequence
+
+    from gemseo.algos.design_space import DesignSpace
+    from gemseo.core.discipline import Discipline
+
+    from gemseo_clustering.study.config.sections import ScenarioSection
+
+CONSTRAINT_PREFIX = "constraint_"
+"""What tells the user's constraints from the others, in the names of the functions."""
+
+
+class ScenarioBuilder:
+    """A checked section, from which scenarios on any disciplines are created."""
+
+    optimizer_settings: dict[str, Any]
+    """The settings of the optimiser, as GEMSEO takes them."""
+
+    def __init__(self, section: ScenarioSection, space: DesignSpace) -> None:
+        self.section, self.space, self.goal = section, space, Goal(section)
+        with error_context("formulation"):
+            self._formulation = check_choice("formulation", section.formulation)
+            if section.formulation.name.startswith("BiLevel"):
+                raise StudyError("A study has no sub-scenarios, which this needs.")
+        with error_context("optimizer"):
+            self.optimizer_settings = check_choice("optimizer", section.optimizer)
+
+    @property
+    def mda(self) -> Choice:
+        """How the true model solves its couplings at a design."""
+        return Choice(
+            name=self._formulation.get("main_mda_name", "MDAChain"),
+            settings=self._formulation.get("main_mda_settings", {}),
+        )
+
+    def check(self, disciplines: Sequence[Discipline]) -> None:
+        """Check the scenario on some disciplines, without running them."""
+        section = self.section
+        outputs = [name for d in disciplines for name in d.io.output_grammar]
+        for name in {name for name in outputs if outputs.count(name) > 1}:
+            raise StudyError(
+                f"{name!r} is computed twice. If a surrogate stands in for a "
+                "discipline, name that one under the surrogate's key 'discipline'."
+            )
+        check_name(section.objective_name, outputs, "output", "objective_name")
+        for position, constraint in enumerate(section.constraints):
+            key = ("constraints", position, "output_name")
+            check_name(constraint.output_name, outputs, "output", *key)
+        check_inputs(disciplines, [*self.space, *outputs])
+        with error_context("formulation"):
+            scenario = self.create(disciplines, may_simulate=False)
+        with error_context("optimizer"):
+            library = OptimizationLibraryFactory().create(section.optimizer.name)
+            check_optimizer(library, scenario.formulation.optimization_problem)
+
+    def create(
+        self,
+        disciplines: Sequence[Discipline],
+        margin_names: Iterable[str] = (),
+        may_simulate: bool = True,
+    ) -> MDOScenario:
+        """Create a scenario in which a failure or an unsolved coupling raises.
+
+        Args:
+            disciplines: The disciplines, true or not.
+            margin_names: More outputs that must be at most 0.
+            may_simulate: Whether IDF may start at equilibrium, if the study asks.
+        """
+        section = self.section
+        settings = _complete_settings(section.formulation.name, self._formulation)
+        if not may_simulate:
+            settings.pop("start_at_equilibrium", None)
+        scenario = MDOScenario(
+            disciplines,
+            section.objective_name,
+            deepcopy(self.space),
+            maximize_objective=section.maximize_objective,
+            formulation_name=section.formulation.name,
+            **settings,
+        )
+        for position, constraint in enumerate(section.constraints):
+            # An output may be bounded on both sides, and is stored under this name.
+            name = f"{CONSTRAINT_PREFIX}{position}_{constraint.output_name}"
+            scenario.add_constraint(constraint_name=name, **constraint.model_dump())
+        for name in margin_names:
+            scenario.add_constraint(name, constraint_type="ineq")
+        for process in scenario.formulation.get_top_level_disciplines():
+            enforce_convergence(process)
+        return scenario
+
+
+def _complete_settings(name: str, settings: dict[str, Any]) -> dict[str, Any]:
+    """Keep a formulation off GEMSEO's threads, which hide a discipline's failure."""
+    settings = settings.copy()
+    if name == "MDF":
+        key = "main_mda_settings"
+        settings[key] = complete_mda_settings(dict(settings.get(key, {})))
+    elif name == "IDF":
+        key = "mda_chain_settings_for_start_at_equilibrium"
+        mda_settings = complete_mda_settings(dict(settings.get(key, {})))
+        settings |= {key: mda_settings | {"n_processes": 1}, "n_processes": 1}
+    return settings

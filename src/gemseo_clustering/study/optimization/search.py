@@ -1,0 +1,151 @@
+"""The search for the best design: descents that go on past failures and integers."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+from gemseo.algos.opt.factory import OptimizationLibraryFactory
+from scipy.stats.qmc import Halton
+
+from gemseo_clustering.study.errors import describe_exception
+from gemseo_clustering.study.optimization.descent import BlockedError, Descent
+from gemseo_clustering.study.optimization.failures import separate
+from gemseo_clustering.study.optimization.functions import Functions
+from gemseo_clustering.study.optimization.goal import Evaluation
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from gemseo.core.discipline import Discipline
+
+    from gemseo_clustering.engine.arrays import Array
+    from gemseo_clustering.study.optimization.box import Box
+    from gemseo_clustering.study.optimization.scenario import ScenarioBuilder
+    from gemseo_clustering.study.samples import Variables
+
+_N_OTHER_STARTS = 10
+"""The number of points that are tried when the start fails."""
+
+_MAX_RESTARTS = 30
+"""The number of descents along the edge of the failures."""
+
+_ROUGH_MAX_ITER = 40
+"""The limit of a rough descent; without derivatives, this many for each variable."""
+
+_RESOLUTION = 1e-3
+"""The relative move along that edge under which the search has converged."""
+
+
+class Search:
+    """The study's optimiser on some disciplines, true or not."""
+
+    functions: Functions
+
+    message = ""
+    """Why the last descent ended."""
+
+    is_complete = True
+    """Whether the last descent ended by itself, rather than by a failure."""
+
+    def __init__(
+        self,
+        builder: ScenarioBuilder,
+        disciplines: Sequence[Discipline],
+        margin_names: Sequence[str] = (),
+        is_rough: bool = False,
+    ) -> None:
+        """Create the scenario.
+
+        Args:
+            builder: What creates it.
+            disciplines: Its disciplines.
+            margin_names: More outputs that must be at most 0.
+            is_rough: Whether it is one of many short searches, from known couplings.
+        """
+        scenario = builder.create(disciplines, margin_names, not is_rough)
+        self.functions = Functions(scenario, builder)
+        self._goal, self._optimizer = builder.goal, builder.section.optimizer.name
+        library = OptimizationLibraryFactory().create(self._optimizer)
+        self._description = library.ALGORITHM_INFOS[self._optimizer]
+        self._settings = builder.optimizer_settings
+        if is_rough:
+            size = (
+                1
+                if self._description.require_gradient
+                else len(self.functions.box.widths)
+            )
+            self._settings = {"max_iter": _ROUGH_MAX_ITER * size} | self._settings
+
+    def run(self, start: Variables, box: Box | None = None) -> Evaluation | None:
+        """Return the best evaluation that a start leads to, unless all fail.
+
+        Args:
+            start: The start; a variable that it lacks has its value in the study.
+            box: The bounds, if not those of the study.
+        """
+        box = box or self.functions.box
+        point = box.project(box.join(start))
+        if self.functions.evaluate(point)[0].error:
+            others = box.locate(Halton(len(point), seed=0).random(_N_OTHER_STARTS))
+            works = (p for p in others if not self.functions.evaluate(p)[0].error)
+            point = next(works, point)
+        if self._description.handle_integer_variables:
+            return self._descend(point, box)
+        return self._search_integers(point, box)
+
+    def _search_integers(self, point: Array, box: Box) -> Evaluation | None:
+        """Move one integer at a time by shrinking strides, with a descent each time."""
+        tried = set()
+
+        def descend(point: Array) -> list[Evaluation]:
+            if (key := point[box.is_integer].tobytes()) in tried:
+                return []
+            tried.add(key)
+            lower, upper = np.where(box.is_integer, point, [box.lower, box.upper])
+            best = self._descend(point, replace(box, lower=lower, upper=upper))
+            return [best] if best else []
+
+        found = descend(point)
+        spans = np.minimum(box.upper - box.lower, box.widths)
+        strides = np.ceil(spans / 4)
+        while (best := self._goal.find_best(found)) and box.is_integer.any():
+            moves = np.diag(strides)[box.is_integer]
+            for neighbour in box.project(best.design + np.r_[moves, -moves]):
+                found += descend(neighbour)
+            if self._goal.find_best(found) is best:
+                if (strides[box.is_integer] <= 1).all():
+                    break
+                strides = np.ceil(strides / 2)
+        return best
+
+    def _descend(self, point: Array, box: Box) -> Evaluation | None:
+        """Descend and, if failures block the way, go on along their edge."""
+        functions = self.functions
+        best, n_earlier = functions.evaluate(point)[0], len(functions.history)
+        if best.error:
+            return None
+        first, border = best, None
+        for _ in range(_MAX_RESTARTS):
+            n_before = len(functions.history)
+            try:
+                descent = Descent(functions, self._optimizer, point, box, border)
+                self.message, self.is_complete = descent.run(self._settings), True
+            except BlockedError:
+                self.message, self.is_complete = functions.error, False
+            except Exception as error:
+                self.message, self.is_complete = describe_exception(error), False
+            met = [first, *functions.history[n_earlier:]]
+            best = self._goal.find_best(met, is_strict=True) or best
+            points = np.array([e.design for e in met])
+            is_spent = len(met) >= self._settings.get("max_iter", np.inf)
+            new = points[1 + n_before - n_earlier :]
+            reach = functions.box.measure_distances(new, point).max(initial=0)
+            if (self.is_complete and not border) or is_spent or reach < _RESOLUTION:
+                break
+            point = best.design
+            border = separate(points, np.array([bool(e.error) for e in met]))
+            if not border:
+                break
+        return best

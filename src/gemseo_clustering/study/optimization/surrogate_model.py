@@ -1,0 +1,91 @@
+"""The study's disciplines with the surrogates in their places, and their optimum."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gemseo_clustering.study.optimization.screening import Part, Screen
+from gemseo_clustering.study.optimization.search import Search
+from gemseo_clustering.study.samples import Variables
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from gemseo_clustering.engine.arrays import Array
+    from gemseo_clustering.study.optimization.box import Box
+    from gemseo_clustering.study.optimization.goal import Evaluation
+    from gemseo_clustering.study.optimization.scenario import ScenarioBuilder
+
+
+class SurrogateModel:
+    """One fit of the surrogates, among the true disciplines that have none."""
+
+    def __init__(
+        self,
+        builder: ScenarioBuilder,
+        disciplines: Sequence[Part],
+        box: Box,
+        is_rough: bool = False,
+    ) -> None:
+        """Assemble a model.
+
+        Args:
+            builder: What creates its scenario.
+            disciplines: Its disciplines.
+            box: The design variables, without the couplings.
+            is_rough: Whether its searches are short ones, from known couplings.
+        """
+        self._builder, self._disciplines = builder, disciplines
+        self._box, self._is_rough = box, is_rough
+        self.screen = Screen(disciplines)
+
+    @cached_property
+    def search(self) -> Search:
+        """The study's optimiser on this model."""
+        names = self.screen.margin_names
+        return Search(self._builder, self._disciplines, names, self._is_rough)
+
+    def draw(self, box: Box, generator: np.random.Generator) -> Array:
+        """Draw as many designs in a box as can be screened."""
+        return box.locate(generator.random((self.screen.n_candidates, len(box.widths))))
+
+    def predict(self, design: Array) -> Variables:
+        """Predict the variables at one design."""
+        values = self.screen.predict(self._box.split(design[None]))
+        return {name: value[0] for name, value in values.items()}
+
+    def optimize(
+        self, starts: Sequence[Variables], box: Box, candidates: Array
+    ) -> Evaluation | None:
+        """Return the best design that the optimiser finds, unless all fail.
+
+        Args:
+            starts: Where to start from.
+            box: The bounds of the design variables.
+            candidates: Some designs, the best of which is one more start.
+        """
+        full = self.search.functions.box
+        lower, upper = (
+            full.join(full.split(bound) | box.split(part))
+            for bound, part in ((full.lower, box.lower), (full.upper, box.upper))
+        )
+        full = replace(full, lower=lower, upper=upper)
+        found = [self.search.run(s, full) for s in [*starts, *self._pick(candidates)]]
+        return self._builder.goal.find_best(filter(None, found))
+
+    def _pick(self, candidates: Array) -> list[Variables]:
+        """Return the variables at the best candidate, if any works."""
+        if not len(candidates):
+            return []
+        values = self.screen.predict(self._box.split(candidates))
+        margins = sum(values[name][:, 0].clip(0) for name in self.screen.margin_names)
+        if (row := self._builder.goal.find_best_row(values, margins)) is None:
+            return []
+        best = {name: value[row] for name, value in values.items()}
+        return [
+            {name: value for name, value in best.items() if np.isfinite(value).all()}
+        ]
