@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from sklearn.decomposition import PCA
 
 from gemseo_clustering.plots.marks import sample_rows
 
@@ -15,6 +14,10 @@ if TYPE_CHECKING:
 
 _N_MAIN_VARIABLES = 2
 """The most variables that are named on a principal axis."""
+
+_N_DIRECTIONS = 32
+_N_ITERATIONS = 6
+"""The size of the subspace in which the principal axes are sought, and its updates."""
 
 _MAX_SAMPLES = 10_000
 """The number of samples on which their correlations are measured."""
@@ -77,15 +80,12 @@ def _find_principal_plane(
 ) -> Plane:
     """Find the first two principal components of the transformed data."""
     points = transform(data)
-    # Centred here, as the solver for many samples loses digits to an offset.
     mean = points.mean(axis=0)
-    with np.errstate(invalid="ignore"):  # Identical samples have no variance to share.
-        pca = PCA(min(2, *points.shape), random_state=0).fit(points - mean)
+    axes, shares = _find_principal_axes(points - mean)
 
     def project(samples: np.ndarray) -> np.ndarray:
-        return (transform(samples) - mean) @ pca.components_.T
+        return (transform(samples) - mean) @ axes
 
-    shares = np.nan_to_num(pca.explained_variance_ratio_)
     samples = data[sample_rows(len(data), _MAX_SAMPLES)]
     names = [
         f"Principal component {index + 1} ({shares[index]:.1%} of the variance)"
@@ -93,6 +93,25 @@ def _find_principal_plane(
         for index, coordinate in enumerate(project(samples).T)
     ]
     return Plane(names, project)
+
+
+def _find_principal_axes(offsets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first two axes, shaped (variables, 2), and their shares of variance.
+
+    This is subspace iteration (Halko et al., SIAM Review 53:217, 2011), which is exact
+    for few variables. Importing scikit-learn's takes longer than a whole picture.
+    """
+    basis = np.eye(offsets.shape[1], _N_DIRECTIONS)[:, : offsets.shape[1]]
+    if len(basis) > _N_DIRECTIONS:
+        basis = np.random.default_rng(0).normal(size=basis.shape)
+        for _ in range(_N_ITERATIONS):
+            basis = np.linalg.qr(offsets.T @ (offsets @ basis)).Q
+    reduced = offsets @ basis
+    variances, rotation = np.linalg.eigh(reduced.T @ reduced)
+    order = variances.argsort()[::-1][: min(2, len(offsets))]
+    axes = basis @ rotation[:, order]
+    axes *= np.sign(axes[abs(axes).argmax(axis=0), range(len(order))])
+    return axes, variances[order].clip(0) / (np.linalg.norm(offsets) ** 2 or 1)
 
 
 def _name_main_variables(

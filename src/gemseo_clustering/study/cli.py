@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import json
 import logging
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
-from contextlib import closing, nullcontext
+from contextlib import closing, contextmanager, nullcontext
 from importlib.metadata import version
 from io import TextIOWrapper
 from pathlib import Path
@@ -21,7 +22,7 @@ from gemseo_clustering.study.progress import log_briefly
 from gemseo_clustering.study.simulation.workers.local_pool import LocalPool
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterator, Sequence
 
     from gemseo_clustering.study.runner import Study
 
@@ -83,7 +84,8 @@ def _cluster(options: Namespace) -> None:
 
 
 def _predict(options: Namespace) -> None:
-    from gemseo_clustering.study.predict import predict_table
+    with _spare_imports():
+        from gemseo_clustering.study.predict import predict_table
 
     table = validate(TableSection, _get_table(options))
     output = options.output or Path(f"{table.file.stem}_predictions.csv")
@@ -123,9 +125,24 @@ def _load(
     """Read a study, hiding GEMSEO's log, which would only repeat any error."""
     logging.disable(logging.NOTSET if options.verbose else logging.CRITICAL)
     try:
-        return read_study(document, pool)
+        with _spare_imports():
+            return read_study(document, pool)
     finally:
         logging.disable(logging.NOTSET)
+
+
+@contextmanager
+def _spare_imports() -> Iterator[None]:
+    """Keep the garbage collector off what a block imports, now and at the exit.
+
+    It would spend a second walking GEMSEO's classes, which are never garbage.
+    """
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _report(study: Study, options: Namespace) -> int:
