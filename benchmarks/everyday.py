@@ -67,7 +67,7 @@ def ellipsoids():
 
 def many_clusters():
     """FCM with many clusters or variables, beside ``KMeans``."""
-    for shape in [(20_000, 30, 100), (6000, 300, 200), (20_000, 5, 1000)]:
+    for shape in [(20_000, 30, 100), (6000, 300, 200), (10_000, 5, 500)]:
         points = make_data("separated", *shape, SEED)
         theirs = time(KMeans(shape[2], random_state=0).fit, points)
         yield shape, "separated", "FCM", time(learn, "FCM", points, shape[2]), theirs
@@ -84,9 +84,13 @@ def distances():
 
 
 if __name__ == "__main__":
-    sections = {f.__name__: f for f in (predict, count, ellipsoids, many_clusters, distances)}
+    sections = {
+        f.__name__: f for f in (predict, count, ellipsoids, many_clusters, distances)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sections", nargs="*", default=sections, help=", ".join(sections))
+    parser.add_argument(
+        "sections", nargs="*", default=sections, help=", ".join(sections)
+    )
     logging.disable()
     for name in parser.parse_args().sections:
         print(f"== {sections[name].__doc__}", flush=True)

@@ -15,8 +15,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from threadpoolctl import threadpool_info
 
 from gemseo_clustering.engine import algorithms
+from gemseo_clustering.engine.backends.jax_sweep import JaxSweep
+from gemseo_clustering.engine.backends.sweep import NumpySweep, Shard
+from gemseo_clustering.engine.distances import Euclidean, Mahalanobis
 from gemseo_clustering.engine.fit import fit
 from gemseo_clustering.engine.problem import Options
+from gemseo_clustering.engine.rules import Fuzzy
 from tests.samples import C_MEANS, CENTERS, agreement, learn, make_blobs, miss
 
 LARGE, TRUTH = make_blobs(34_000)
@@ -32,6 +36,29 @@ def test_a_large_fit_runs_on_jax_and_agrees_with_numpy(name, dtype, tolerance):
     expected = learn(name, LARGE, backend="numpy").centroids
     assert_allclose(model.centroids, expected, atol=tolerance)
     assert jax.config.jax_enable_x64 == WAS_DOUBLE
+
+
+@pytest.mark.parametrize("distance", [Euclidean(), Mahalanobis.round(np.ones(2), 3)])
+def test_the_layout_for_accelerators_gives_the_sums_of_numpy(distance):
+    data = Shard(LARGE, 1.0 + TRUTH), np.ones(2)
+    sweep = JaxSweep(*data, is_accelerated=True)
+    expected = NumpySweep(*data)(CENTERS, Fuzzy(2.0), distance)
+    for field, value in zip(
+        sweep(CENTERS, Fuzzy(2.0), distance), expected, strict=True
+    ):
+        assert_allclose(field, value, rtol=1e-9)
+    (chunk,) = sweep._chunks
+    assert chunk.weights.size < 1.15 * len(LARGE)
+
+
+def test_the_blocks_of_an_accelerator_shrink_as_the_model_grows():
+    shard = Shard(np.broadcast_to(0.0, (100_000, 500)), None)
+    n_temporaries = Mahalanobis.round(np.ones(1), 1).count_temporaries(500, 100)
+    size, n_blocks, _ = JaxSweep(shard, np.zeros(500), is_accelerated=True)._cut(
+        n_temporaries
+    )
+    assert size * 500 * 100 * 8 < 0.5e9
+    assert 100_000 <= size * n_blocks < 115_000
 
 
 def test_weights_steer_a_large_fit():
@@ -147,8 +174,12 @@ def check_shards(folder, workers, **environment):
 def test_several_devices_give_the_result_of_one(tmp_path):
     start = """
 from gemseo_clustering.engine.backends.jax_sweep import JaxSweep, Shard
-sweep = JaxSweep(Shard(np.ones((99, 1)), None), np.zeros(1), 1)
-assert len({chunk.lifted.device for chunk in sweep._chunks}) == 4
+def find_devices():
+    sweep = JaxSweep(Shard(np.ones((99, 1)), None), np.zeros(1))
+    return {chunk.lifted.device for chunk in sweep._load(3)}
+assert len(find_devices()) == 4
+with jax.default_device(jax.devices()[2]):
+    assert find_devices() == {jax.devices()[2]}
 """
     flags = "--xla_force_host_platform_device_count=4"
     workers = [{"start": start, "rows": ":"}]

@@ -264,9 +264,13 @@ class Columns:
 
 def is_moderate(numbers: Array) -> bool:
     """Return whether all the numbers are finite and no larger than ``LARGEST``."""
-    return not numbers.size or bool(
-        -LARGEST <= numbers.min() <= numbers.max() <= LARGEST
-    )
+    if numbers.flags.forc:
+        # One pass, at the speed of memory, settles nearly every case.
+        flat = numbers.ravel(order="K")
+        with np.errstate(all="ignore"):
+            if flat @ flat <= LARGEST**2:
+                return True
+    return bool((np.abs(numbers) <= LARGEST).all())
 
 
 def _to_number(value: Any) -> complex:

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums
 from gemseo_clustering.engine.checks import check_choice
@@ -43,6 +44,10 @@ class Distance(Component, ABC):
     def precise(self, lifted: Array, centroids: Array) -> Array:
         """Return the squared distances on NumPy, accurately enough to label by."""
         return self.squared(np, lifted, centroids)
+
+    def count_temporaries(self, n_variables: int, n_clusters: int) -> int:
+        """Return about how many numbers a sweep holds at once for each sample."""
+        return 2 * n_clusters + n_variables
 
     def moments(
         self,
@@ -83,6 +88,10 @@ class ExactEuclidean(Distance):
     """The Euclidean distance, from differences."""
 
     def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        if xp is np:
+            return cdist(centroids, lifted[:-2].T, "sqeuclidean").astype(
+                lifted.dtype, copy=False
+            )
         return (_offsets(lifted, centroids) ** 2).sum(axis=1)
 
 
@@ -128,6 +137,13 @@ class Manhattan(Distance):
     """The sum of absolute differences."""
 
     def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        if xp is np:
+            return (
+                cdist(centroids, lifted[:-2].T, "cityblock").astype(
+                    lifted.dtype, copy=False
+                )
+                ** 2
+            )
         return xp.abs(_offsets(lifted, centroids)).sum(axis=1) ** 2
 
 
@@ -138,11 +154,22 @@ class Cosine(Distance):
     SHIFT_INVARIANT: ClassVar[bool] = False
 
     def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
+        points, directions = self._normalize(xp, lifted, centroids)
+        # A zero vector has no direction, and stays at the center of the sphere.
+        norms = (directions**2).sum(axis=1, keepdims=True) + (lifted[-1] > 0)
+        return xp.abs(norms - (2 * directions) @ points[:-2])
+
+    def precise(self, lifted: Array, centroids: Array) -> Array:
+        return ExactEuclidean().squared(np, *self._normalize(np, lifted, centroids))
+
+    @staticmethod
+    def _normalize(
+        xp: Namespace, lifted: Array, centroids: Array
+    ) -> tuple[Array, Array]:
         tiny = np.finfo(lifted.dtype).tiny
         norms = (centroids**2).sum(axis=1, keepdims=True)
-        return ExactEuclidean().squared(
-            xp,
-            lifted / xp.sqrt(xp.maximum(lifted[-1], tiny)),
+        return (
+            lifted * (1 / xp.sqrt(xp.maximum(lifted[-1], tiny))),
             centroids / xp.sqrt(xp.maximum(norms, tiny)),
         )
 
@@ -212,6 +239,9 @@ class Mahalanobis(Distance):
 
     def precise(self, lifted: Array, centroids: Array) -> Array:
         return ((self.whiteners @ _offsets(lifted, centroids)) ** 2).sum(axis=1)
+
+    def count_temporaries(self, n_variables: int, n_clusters: int) -> int:
+        return 2 * n_clusters * (n_variables + 1)
 
     def _scatter(
         self, xp: Namespace, lifted: Array, centroids: Array, weights: Array

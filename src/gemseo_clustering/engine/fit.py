@@ -96,7 +96,6 @@ def fit(
         starts.k_means,
         replace(options, distance=distance),
         observer,
-        len(starts.seeds[0].centroids),
         starts.k_means.subsample.origin,
     )
     run = algorithm.fit(problem, starts.seeds)
@@ -123,7 +122,6 @@ def resume(
         data.k_means,
         options,
         observer or Observer(),
-        n_clusters,
         start.origin,
     )
     result = _finalize(data, problem, algorithm, problem.run(start), previous.count)

@@ -46,18 +46,16 @@ class GathGevaCMeans(Algorithm):
 
     def fit(self, problem: Problem, starts: list[Seeds]) -> Run:
         options, subsample = problem.options, problem.subsample
-        k_means, n_clusters = problem.k_means, problem.n_clusters
+        k_means, n_clusters = problem.k_means, len(starts[0].centroids)
         if options.init_method == "robust" and options.initial_centroids is None:
-            starts = [seed_robustly(k_means, n_clusters), *starts]
-            for _ in range(_N_K_MEANS_STARTS):
-                picked = k_means.pick_apart(n_clusters, is_robust=False)
-                starts.append(seed_at(k_means, k_means.run_lloyd(picked)))
+            starts = _add_starts(k_means, starts)
         # One prior for all the starts, so that their objectives compare.
         rule, distance = _create_model(k_means, starts[0], self.fuzzifier or _FUZZIFIER)
-        sweep = subsample.create_sweep(n_clusters)
         stopping = Stopping(max_iter=20, epsilon=1e-3 * subsample.spread)
         partitions = [_start(k_means, seeds, rule, distance) for seeds in starts]
-        runs = [descend(partition, sweep, stopping) for partition in partitions]
+        runs = [
+            descend(partition, subsample.sweep, stopping) for partition in partitions
+        ]
         objective, best = min((run.objective, i) for i, run in enumerate(runs))
         if not _beats_noise(objective, rule, subsample):
             # Free Gaussians would shrink onto chance clumps: cut the space evenly.
@@ -71,6 +69,18 @@ class GathGevaCMeans(Algorithm):
     def finish(self, partition: Partition, subsample: Subsample) -> Partition:
         limit = find_outlier_limit(partition.remoteness(subsample.points), subsample)
         return replace(partition, outlier_limit=limit)
+
+
+def _add_starts(k_means: KMeans, starts: list[Seeds]) -> list[Seeds]:
+    """Return the robust seeds, some starts and those of k-means, if in doubt."""
+    if starts[0].is_separated:
+        return starts
+    n_clusters = len(starts[0].centroids)
+    starts = [seed_robustly(k_means, n_clusters), *starts]
+    for _ in range(_N_K_MEANS_STARTS):
+        picked = k_means.pick_apart(n_clusters, is_robust=False)
+        starts.append(seed_at(k_means, k_means.run_lloyd(picked)))
+    return starts
 
 
 def _find_cores(k_means: KMeans, seeds: Seeds) -> tuple[Array, Array]:

@@ -92,7 +92,6 @@ class Problem:
     k_means: KMeans
     options: Options
     observer: Observer
-    n_clusters: int
 
     origin: Array
     """The point that the centroids of the partitions are relative to."""
@@ -113,15 +112,15 @@ class Problem:
 
     @cached_property
     def _local_sweep(self) -> Sweep:
-        arguments = self.shard, self.origin, self.n_clusters, self.options.dtype
-        if not len(self.shard.points):
+        shard, dtype = self.shard, self.options.dtype
+        if not len(shard.points):
             # An idle process of a group still has zeros to contribute.
-            arguments = Shard(self.origin[None], np.zeros(1)), *arguments[1:]
+            shard = Shard(self.origin[None], np.zeros(1))
         if self.backend == "numpy":
-            return NumpySweep(*arguments)
+            return NumpySweep(shard, self.origin, dtype)
         from gemseo_clustering.engine.backends.jax_sweep import JaxSweep
 
-        return JaxSweep(*arguments)
+        return JaxSweep(shard, self.origin, dtype)
 
     def sweep(self, centroids: Array, rule: Rule, distance: Distance) -> Sums:
         """Return the sums over all the data, for centroids relative to the origin."""
@@ -142,8 +141,7 @@ class Problem:
         if subsample.is_whole or self.options.initial_centroids is not None:
             return start
         stopping = Stopping(max_iter=30, epsilon=1e-3 * subsample.spread)
-        sweep = subsample.create_sweep(self.n_clusters)
-        return descend(start, sweep, stopping).partition
+        return descend(start, subsample.sweep, stopping).partition
 
     def run(self, start: Partition, quiet: bool = False) -> Run:
         """Descend on all the data, telling the observer unless asked to be quiet."""

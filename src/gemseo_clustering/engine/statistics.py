@@ -35,7 +35,12 @@ def quantile(values: Array, weights: Array, level: float) -> Array:
     if weights.min() == weights.max():
         rank = max(int(np.ceil(level * len(weights) * (1 - ROUNDING))) - 1, 0)
         return np.partition(values, rank)[..., rank]
-    return np.quantile(values, level, axis=-1, weights=weights, method="inverted_cdf")
+    if values.ndim > 1:
+        return np.array([quantile(row, weights, level) for row in values])
+    # Several times faster than np.quantile, which a fit would spend half its time in.
+    order = values.argsort()
+    bounds = np.cumsum(weights[order])
+    return values[order[bounds.searchsorted(level * bounds[-1] * (1 - ROUNDING))]]
 
 
 def median_and_deviation(values: Array, weights: Array) -> tuple[float, float]:

@@ -12,9 +12,17 @@ import numpy as np
 
 from gemseo_clustering.engine import distances, rules
 from gemseo_clustering.engine.arrays import Array, Component, Sums, lift
-from gemseo_clustering.engine.backends.sweep import Shard, add_sums, sum_block
+from gemseo_clustering.engine.backends.sweep import (
+    Shard,
+    add_sums,
+    block_size,
+    sum_block,
+)
 from gemseo_clustering.engine.backends.threads import count_cores, map_on_threads, split
 from gemseo_clustering.engine.precision import double_precision
+
+_MAX_DEVICE_NUMBERS = 2**26
+"""The most temporary numbers in a block on an accelerator: half a gigabyte."""
 
 
 @cache
@@ -76,31 +84,65 @@ def _aligned_empty(shape: tuple[int, ...], dtype: str) -> Array:
     return buffer[start : start + n_bytes].view(dtype).reshape(shape)
 
 
+def _list_devices() -> list[Any]:
+    """Return the device that the user has made the default, or all the local ones."""
+    default = jax.config.jax_default_device  # type: ignore[attr-defined]
+    if default is None or isinstance(default, str):
+        return jax.local_devices(backend=default)
+    return [default]
+
+
 class JaxSweep:
     """The sweep over chunks of the data, which devices and threads share out."""
 
     def __init__(
-        self, shard: Shard, origin: Array, n_clusters: int, dtype: str = "float64"
+        self,
+        shard: Shard,
+        origin: Array,
+        dtype: str = "float64",
+        is_accelerated: bool | None = None,
     ) -> None:
-        n_samples, n_variables = shard.points.shape
-        devices = jax.local_devices()
-        self._dtype = dtype
-        if devices[0].platform == "cpu":
+        """Prepare the sweep; the data goes to the devices at the first call.
+
+        Args:
+            shard: The rows.
+            origin: The point to subtract from them.
+            dtype: The precision.
+            is_accelerated: Whether to cut the data as suits a GPU rather than a CPU;
+                by default, as suits the devices.
+        """
+        self._shard, self._origin, self._dtype = shard, origin, dtype
+        self._devices = _list_devices()
+        is_cpu = self._devices[0].platform == "cpu"
+        self._is_accelerated = not is_cpu if is_accelerated is None else is_accelerated
+        self._chunks: list[_Chunk] = []
+
+    def _cut(self, n_temporaries: int) -> tuple[int, int, int]:
+        """Return the samples in a block, the blocks in a chunk, and the workers."""
+        n_samples, n_variables = self._shard.points.shape
+        n_devices = len(self._devices)
+        if not self._is_accelerated:
             # A block stays in a core's cache, and a chunk outweighs its dispatch.
-            n_workers = max(len(devices), count_cores())
-            block_size, n_blocks = 1024, max(1024 // (n_variables + 6), 1)
-        else:
-            # An accelerator needs large blocks to be busy.
-            n_workers = len(devices)
-            block_size, n_blocks = 2**24 // max(n_variables + n_clusters, 64), 4
+            size = min(block_size(n_temporaries // 4 + 1), 1024)
+            n_blocks = max(2**20 // (size * (n_variables + 6)), 1)
+            return size, n_blocks, max(n_devices, count_cores())
+        # An accelerator needs large blocks to be busy, and one chunk to be called once.
+        share = -(-n_samples // n_devices)
+        n_blocks = _round_up(-(-share * n_temporaries // _MAX_DEVICE_NUMBERS))
+        return _round_up(-(-share // n_blocks)), n_blocks, n_devices
+
+    def _load(self, n_temporaries: int) -> list[_Chunk]:
+        shard, origin, dtype = self._shard, self._origin, self._dtype
+        n_samples, n_variables = shard.points.shape
+        size, n_blocks, n_workers = self._cut(n_temporaries)
 
         def load(task: tuple[int, slice]) -> _Chunk:
             index, rows = task
-            lifted = _aligned_empty((n_blocks, n_variables + 2, block_size), dtype)
-            weights = _aligned_empty((n_blocks, block_size), dtype)
+            lifted = _aligned_empty((n_blocks, n_variables + 2, size), dtype)
+            weights = _aligned_empty((n_blocks, size), dtype)
             points = shard.points[rows]
-            n_full, n_left = divmod(len(points), block_size)
-            full = points[: n_full * block_size].reshape(-1, block_size, n_variables)
+            n_full, n_left = divmod(len(points), size)
+            full = points[: n_full * size].reshape(-1, size, n_variables)
             lift(full, origin, out=lifted[:n_full])
             if n_left:
                 lifted[n_full] = weights[n_full] = 0
@@ -108,15 +150,19 @@ class JaxSweep:
             weights.ravel()[: len(points)] = shard.weights_of(rows)
             chunk = _Chunk(lifted, weights, np.int32(n_full + bool(n_left)))
             with double_precision():
-                return jax.device_put(chunk, devices[index % len(devices)])
+                return jax.device_put(chunk, self._devices[index % len(self._devices)])
 
-        pieces = split(n_samples, n_blocks * block_size, n_workers)
-        self._chunks = map_on_threads(load, list(enumerate(pieces)))
+        pieces = split(n_samples, n_blocks * size, n_workers)
+        return map_on_threads(load, list(enumerate(pieces)))
 
     def __call__(
         self, centroids: Array, rule: rules.Rule, distance: distances.Distance
     ) -> Sums:
         """Return the sums over all the samples, for centered centroids."""
+        if not self._chunks:
+            self._chunks = self._load(
+                distance.count_temporaries(*centroids.shape[::-1])
+            )
         with _registering:
             _register(type(rule))
             _register(type(distance))
@@ -126,6 +172,13 @@ class JaxSweep:
 
         def sum_chunk(chunk: _Chunk) -> Sums:
             with double_precision():
-                return Sums(*map(np.asarray, _sum_chunk(chunk, *model)))
+                # The copies of all the fields start before any is waited for.
+                return jax.device_get(_sum_chunk(chunk, *model))
 
         return add_sums(map_on_threads(sum_chunk, self._chunks))
+
+
+def _round_up(count: int) -> int:
+    """Round to 4 significant bits: few shapes to compile, and little padding."""
+    step = 2 ** max(count.bit_length() - 4, 0)
+    return -(-count // step) * step

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Namespace, Sums, lift
-from gemseo_clustering.engine.backends.threads import count_cores, map_on_threads, split
+from gemseo_clustering.engine.backends.threads import map_on_threads, split
 from gemseo_clustering.engine.distances import Distance
 from gemseo_clustering.engine.rules import Rule
 
@@ -35,13 +35,17 @@ def sum_block(
 
 def add_sums(terms: Iterable[Sums]) -> Sums:
     """Return the total of several sums, in float64."""
-    fields = zip(*terms, strict=True)
-    return Sums(*(np.add.reduce(field, dtype=float) for field in fields))
+    terms = iter(terms)
+    totals = [np.array(field, dtype=float) for field in next(terms)]
+    for sums in terms:
+        for total, field in zip(totals, sums, strict=True):
+            total += field
+    return Sums(*totals)
 
 
-def block_size(n_variables: int, n_clusters: int) -> int:
-    """Return how many samples NumPy should take at once to work within the cache."""
-    return int(np.clip(2**16 // (n_clusters + n_variables // 2), 64, 8192))
+def block_size(n_temporaries: int) -> int:
+    """Return how many samples fit in a core's cache, each needing so many numbers."""
+    return int(np.clip(2**17 // n_temporaries, 32, 8192))
 
 
 class Shard(NamedTuple):
@@ -65,33 +69,26 @@ class Shard(NamedTuple):
 class NumpySweep:
     """The sweep in NumPy, which has nothing to import or compile."""
 
-    def __init__(
-        self, shard: Shard, origin: Array, n_clusters: int, dtype: str = "float64"
-    ) -> None:
-        n_samples, n_variables = shard.points.shape
-        self._dtype = dtype
-        self._blocks = [
-            (
-                lift(shard.points[rows], origin).astype(dtype, copy=False),
-                shard.weights_of(rows).astype(dtype, copy=False),
-            )
-            for rows in split(n_samples, block_size(n_variables, n_clusters))
-        ]
+    def __init__(self, shard: Shard, origin: Array, dtype: str = "float64") -> None:
+        def load(rows: slice) -> tuple[Array, Array]:
+            lifted = lift(shard.points[rows], origin).astype(dtype, copy=False)
+            return lifted, shard.weights_of(rows).astype(dtype, copy=False)
+
+        self._dtype, self._n_samples = dtype, len(shard.points)
+        pieces = split(self._n_samples, block_size(len(origin)))
+        self._pieces = map_on_threads(load, pieces, self._n_samples * len(origin))
 
     def __call__(self, centroids: Array, rule: Rule, distance: Distance) -> Sums:
         """Return the sums over all the samples, for centered centroids."""
         centroids = centroids.astype(self._dtype, copy=False)
+        width = distance.count_temporaries(*centroids.shape[::-1])
 
-        def sum_blocks(blocks: slice) -> Sums:
+        def sum_piece(piece: tuple[Array, Array]) -> Sums:
+            lifted, weights = piece
             return add_sums(
-                sum_block(np, lifted, weights, centroids, rule, distance)
-                for lifted, weights in self._blocks[blocks]
+                sum_block(np, lifted[:, rows], weights[rows], centroids, rule, distance)
+                for rows in split(len(weights), block_size(width))
             )
 
-        n_blocks = len(self._blocks)
-        if n_blocks == 1:
-            return sum_block(np, *self._blocks[0], centroids, rule, distance)
-        n_threads = min(count_cores(), -(-n_blocks // 16))
-        return add_sums(
-            map_on_threads(sum_blocks, split(n_blocks, n_blocks, n_threads))
-        )
+        work = self._n_samples * width
+        return add_sums(map_on_threads(sum_piece, self._pieces, work))

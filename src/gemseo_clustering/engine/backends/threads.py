@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
+from itertools import chain
+from math import inf
 from threading import Lock
 from typing import Any, TypeVar
 
@@ -15,6 +17,11 @@ from threadpoolctl import ThreadpoolController
 
 Piece = TypeVar("Piece")
 Outcome = TypeVar("Outcome")
+
+_MIN_THREADED_WORK = 2**20
+
+_MAX_BATCH = 32
+"""The most pieces that a thread takes at once, to keep the cores evenly busy."""
 
 
 @cache
@@ -65,13 +72,24 @@ def serial_blas() -> Iterator[None]:
 
 
 def map_on_threads(
-    function: Callable[[Piece], Outcome], pieces: Sequence[Piece]
+    function: Callable[[Piece], Outcome], pieces: Sequence[Piece], work: float = inf
 ) -> list[Outcome]:
-    """Apply a function to pieces, on one thread by core."""
-    if len(pieces) < 2:
+    """Apply a function to pieces, on one thread by core if that is worth waking them.
+
+    Args:
+        function: What to apply.
+        pieces: What to apply it to.
+        work: About how many numbers the whole job goes through.
+    """
+    if len(pieces) < 2 or work < _MIN_THREADED_WORK:
         return [function(piece) for piece in pieces]
+
+    def run(batch: slice) -> list[Outcome]:
+        return [function(piece) for piece in pieces[batch]]
+
+    batches = split(len(pieces), _MAX_BATCH, count_cores())
     with serial_blas():
-        return list(_threads(os.getpid()).pool.map(function, pieces))
+        return list(chain.from_iterable(_threads(os.getpid()).pool.map(run, batches)))
 
 
 def split(n_items: int, longest: int, multiple: int = 1) -> list[slice]:

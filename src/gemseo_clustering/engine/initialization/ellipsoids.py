@@ -31,6 +31,14 @@ _NEARLY_HARD = 1.125
 def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
     """Return the best of the seeds found in the data as it is, scaled, and whitened."""
     plain = seed_robustly(k_means, n_clusters)
+    if plain.is_separated:
+        shaped = _fit_shapes(k_means, k_means.assign(plain.centroids).member_weights)
+        return replace(
+            plain,
+            centroids=shaped.centroids,
+            widths=shaped.widths,
+            distance=shaped.distance,
+        )
     assignments = [
         k_means.assign(plain.centroids),
         *_cluster_views(k_means, n_clusters),
@@ -85,7 +93,7 @@ def _fit_shapes(k_means: KMeans, member_weights: Array) -> Seeds:
     rule = Noise(_NEARLY_HARD, k_means.compute_cap(nearest) ** 0.5)
     partition = descend(
         Partition(centroids, subsample.origin, rule, distance),
-        subsample.create_sweep(n_clusters),
+        subsample.sweep,
         Stopping(max_iter=11, epsilon=1e-3 * subsample.spread),
     ).partition
     shaped = k_means.with_distance(partition.distance)

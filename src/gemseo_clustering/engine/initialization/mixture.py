@@ -26,6 +26,9 @@ from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO, TINY, softma
 MIN_NOISE = 0.03
 """The share of background under which the data is taken to be clean."""
 
+_EM_TOLERANCE = 2e-3
+"""The gain of a step, in nats a point, under which EM ends."""
+
 _MIN_SIDE = 0.05
 """The side of the box, over a cluster's radius, under which a variable is ignored."""
 
@@ -113,12 +116,13 @@ def run_em(
     background: Background,
     gaussians: Kind,
     masses: Array,
-    n_steps: int,
+    max_steps: int,
 ) -> GaussianMixture[Kind]:
     """Take steps of EM from some Gaussians, and the masses of these and the noise."""
     weights = subsample.clipped_weights
     log_odds = np.empty((len(masses), len(weights)))
-    for _ in range(n_steps):
+    log_likelihood = -np.inf
+    for _ in range(max_steps):
         log_odds[:-1] = gaussians.compute_log_densities()
         log_odds[-1] = -background.log_penalties
         priors = masses + subsample.prior_mass
@@ -127,8 +131,10 @@ def run_em(
         responsibilities = probabilities * weights
         masses = responsibilities.sum(axis=1)
         gaussians = gaussians.maximize(responsibilities[:-1])
-    gains = log_totals + background.log_penalties
-    log_likelihood = float(gains @ weights / weights.sum())
+        gains, previous = log_totals + background.log_penalties, log_likelihood
+        log_likelihood = float(gains @ weights / weights.sum())
+        if log_likelihood < previous + _EM_TOLERANCE:
+            break
     return GaussianMixture(gaussians, responsibilities, log_likelihood)
 
 

@@ -22,12 +22,15 @@ from gemseo_clustering.engine.initialization.mixture import (
     run_em,
 )
 from gemseo_clustering.engine.initialization.swaps import choose_swap, search_swaps
-from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO
+from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO, TINY
 
 RoundMixture = GaussianMixture[RoundGaussians]
 
 _MIN_LOG_LIKELIHOOD = 0.1
 """The gain over a uniform density, in nats a point, that shows clusters."""
+
+_MAX_OVERLAP = 0.005
+"""The overlap of separated clusters; the halves of one cluster have about 0.1."""
 
 _N_EM_STEPS = 4
 
@@ -59,6 +62,9 @@ class Seeds:
     is_clean: bool = False
     """Whether a search has found clusters, with no noise around them."""
 
+    is_separated: bool = False
+    """Whether they are also so far apart that no other search could do better."""
+
     distance: Distance | None = None
     """The distance, if the search has learnt one."""
 
@@ -82,7 +88,9 @@ def seed_robustly(k_means: KMeans, n_clusters: int) -> Seeds:
     background = mixture.gaussians.background
     n_far = np.count_nonzero(background.log_penalties)
     if mixture.noise <= MIN_NOISE and n_far <= _MIN_CLUSTER_SIZE:
-        return replace(_to_seeds(k_means, loose, mixture), is_clean=not n_far)
+        is_separated = not n_far and _measure_overlap(mixture) < _MAX_OVERLAP
+        seeds = _to_seeds(k_means, loose, mixture)
+        return replace(seeds, is_clean=not n_far, is_separated=is_separated)
     rivals = [mixture]
     if mixture.noise > MIN_NOISE:
         tight = _fit_mixture(k_means, k_means.search(loose, tight_cap), background)
@@ -112,6 +120,13 @@ def _fit_mixture(
         whole = fit(k_means.find_near(assignment))
         mixture = max(mixture, whole, key=lambda m: m.log_likelihood)
     return mixture if mixture.log_likelihood > _MIN_LOG_LIKELIHOOD else None
+
+
+def _measure_overlap(mixture: RoundMixture) -> float:
+    """Return the largest share of a Gaussian's points that others could claim."""
+    members = mixture.responsibilities[:-1]
+    doubts = 1 - members / (members.sum(axis=0) + TINY)
+    return float(((members * doubts).sum(axis=1) / (mixture.masses[:-1] + TINY)).max())
 
 
 def _run_em(gaussians: RoundGaussians, masses: Array) -> RoundMixture:

@@ -10,9 +10,9 @@ import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Sums, lift
 from gemseo_clustering.engine.backends.process_group import ProcessGroup
-from gemseo_clustering.engine.backends.sweep import NumpySweep, Shard
+from gemseo_clustering.engine.backends.sweep import NumpySweep, Shard, block_size
 from gemseo_clustering.engine.backends.threads import split
-from gemseo_clustering.engine.distances import Distance, Euclidean
+from gemseo_clustering.engine.distances import Distance
 from gemseo_clustering.engine.statistics import ROUNDING, is_constant, quantile
 
 _MAX_WEIGHT_SHARE = 0.01
@@ -71,7 +71,11 @@ class Subsample:
             n_rows = float(1 / ((weights / weights.sum()) ** 2).sum())
             return cls(*_merge_repeats(points, weights), n_rows=n_rows)
         # Stratified sampling: one draw in each equal part of the cumulative weight.
-        rows = (np.arange(size) + rng.random(size)) * (masses.sum() / size)
+        edges = np.linspace(0, masses.sum(), size + 1)
+        if weights is None:
+            # A row in two parts could be drawn twice.
+            edges = edges.round()
+        rows = edges[:-1] + np.diff(edges) * rng.random(size)
         rows -= masses[: group.rank].sum()
         rows = rows[(rows >= 0) & (rows < mass)]
         if weights is not None:
@@ -188,9 +192,10 @@ class Subsample:
         """The number of independent points; only discrete data repeats by chance."""
         return self.n_rows if self.grid_variance else min(self.n_rows, len(self.points))
 
-    def create_sweep(self, n_clusters: int) -> NumpySweep:
-        """Return the sweep over the points."""
-        return NumpySweep(Shard(self.points, self.weights), self.origin, n_clusters)
+    @cached_property
+    def sweep(self) -> NumpySweep:
+        """The sweep over the points."""
+        return NumpySweep(Shard(self.points, self.weights), self.origin)
 
     def sum_up(self, distance: Distance, centered: Array, weights: Array) -> Sums:
         """Return the sums under given weights, shaped ``(clusters, points)``."""
@@ -200,10 +205,10 @@ class Subsample:
 
     def squared_distances(self, distance: Distance, centered: Array) -> Array:
         """Return the squared distances, shaped ``(centroids, points)``."""
-        if isinstance(distance, Euclidean):
+        width = distance.count_temporaries(len(self.origin), len(centered))
+        if width <= 2 * len(centered) + len(self.origin):
             return distance.squared(np, self.lifted, centered)
-        # The other distances hold one difference by centroid, variable and point.
-        blocks = split(len(self.points), max(2**17 // centered.size, 16))
+        blocks = split(len(self.points), block_size(width))
         return np.hstack(
             [distance.squared(np, self.lifted[:, rows], centered) for rows in blocks]
         )
