@@ -1,7 +1,9 @@
-"""The log and the progress bars of a study."""
+"""The log, the progress bars and the interruption of a study."""
 
 import logging
+import signal
 import sys
+import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +12,13 @@ from tqdm import tqdm
 
 LOGGER = logging.getLogger("gemseo_clustering.study")
 """The logger that names each step as it starts."""
+
+
+def restore_interruption() -> None:
+    """Give Ctrl-C back to Python: OpenTURNS, which GEMSEO may import, aborts on it."""
+    handler = signal.getsignal(signal.SIGINT)
+    if handler is not None and threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, handler)
 
 
 def create_bar(total: int | None, is_shown: bool = True) -> tqdm:

@@ -16,6 +16,7 @@ from gemseo_clustering.study.errors import Key, StudyError, error_context
 from gemseo_clustering.study.output.folder import choose_folder
 from gemseo_clustering.study.output.results import Results, write_results
 from gemseo_clustering.study.output.step_result import StepResult
+from gemseo_clustering.study.progress import restore_interruption
 from gemseo_clustering.study.samples import add_columns
 from gemseo_clustering.study.simulation.design_space import (
     check_variables,
@@ -85,6 +86,7 @@ class Study:
         default = document.folder / f"{document.name}_results"
         with error_context():
             folder = choose_folder(output, default, overwrite, self._inputs)
+        restore_interruption()
         simulator = Simulator(self._file.simulations, self._pool, fresh)
         with document.locate_errors(), chdir(document.folder), closing(simulator):
             step_results = self._run_steps(simulator)

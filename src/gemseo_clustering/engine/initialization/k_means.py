@@ -156,13 +156,13 @@ class KMeans:
             median = (subsample.median - subsample.origin)[None]
             chosen = [subsample.squared_distances(self.distance, median).argmin()]
         else:
-            chosen = [self._draw(weights, 1)[0]]
+            chosen = [self.draw(weights, 1)[0]]
         nearest = self.measure_from(np.array(chosen))[0]
         for _ in range(1, n_clusters):
             nearest[chosen] = 0
             limit = self.compute_cap(nearest) if is_robust else np.inf
             costs = np.minimum(nearest, limit)
-            candidates = self._draw(costs * weights, _N_CANDIDATES // 2)
+            candidates = self.draw(costs * weights, _N_CANDIDATES // 2)
             squared = self.measure_from(candidates)
             totals = np.minimum(squared, costs) @ weights
             if is_robust:
@@ -193,7 +193,7 @@ class KMeans:
         def try_swap(current: Assignment) -> tuple[Assignment, bool]:
             limit = self.compute_cap(current.nearest, cap)
             odds = np.minimum(current.nearest, limit) * weights
-            candidates = self._draw(odds, _N_CANDIDATES)
+            candidates = self.draw(odds)
             removed, added = choose_swap(
                 current.squared_distances,
                 self.measure_from(candidates),
@@ -223,7 +223,7 @@ class KMeans:
         centroids = self.get_points(positions)
         return self.subsample.squared_distances(self.distance, centroids)
 
-    def _draw(self, odds: Array, size: int) -> Array:
+    def draw(self, odds: Array, size: int = _N_CANDIDATES) -> Array:
         """Draw positions in proportion to their odds, by stratified sampling."""
         bounds = np.cumsum(odds)
         targets = (np.arange(size) + self.rng.random(size)) * (bounds[-1] / size)

@@ -156,27 +156,43 @@ def _search_background(start: RoundMixture) -> RoundMixture:
 
 
 def _try_swap(mixture: RoundMixture) -> tuple[RoundMixture, bool]:
-    """Move the least useful Gaussian to the densest noise, if that is likelier."""
+    """Move a Gaussian to the densest noise or into a wide one, if that is likelier."""
+    gaussians = mixture.gaussians
+    trial = _swap(mixture, *_find_densest_noise(mixture))
+    if trial is None:
+        # One wide Gaussian may cover several small clusters.
+        squared = gaussians.squared_distances
+        odds = (mixture.responsibilities[:-1] * squared).sum(axis=0)
+        candidates = gaussians.k_means.draw(odds)
+        trial = _swap(mixture, candidates, gaussians.mean_squared_distances.max() / 4)
+    return trial or mixture, trial is not None
+
+
+def _swap(
+    mixture: RoundMixture, candidates: Array, mean_squared_distance: float
+) -> RoundMixture | None:
+    """Return the mixture after its best swap, if that finds a real cluster."""
     gaussians, masses = mixture.gaussians, mixture.masses.copy()
     k_means, squared = gaussians.k_means, gaussians.squared_distances.copy()
     weights = k_means.subsample.clipped_weights
-    candidate, mean_squared_distance = _find_densest_noise(mixture)
-    from_candidate = k_means.measure_from(candidate)
+    from_candidates = k_means.measure_from(candidates)
     # These weights leave the noise out, so the distances need no cap.
     clustered = mixture.responsibilities[:-1].sum(axis=0)
-    removed, _ = choose_swap(squared, from_candidate, candidate, np.inf, clustered)
+    removed, added = choose_swap(
+        squared, from_candidates, candidates, np.inf, clustered
+    )
     centroids = gaussians.centroids.copy()
     means = gaussians.mean_squared_distances.copy()
-    centroids[[removed]] = k_means.get_points(candidate)
-    squared[[removed]] = from_candidate
+    centroids[removed] = k_means.get_points(candidates[added])
+    squared[removed] = from_candidates[added]
     means[removed] = mean_squared_distance
     masses[removed] = _N_NEIGHBORS * weights.mean()
     swapped = RoundGaussians(k_means, gaussians.background, centroids, squared, means)
     trial = _run_em(swapped, masses)
 
-    # What the information criterion charges for one Gaussian.
+    # A swap adds no parameter, so it owes only half of the BIC's charge for a Gaussian.
     n_parameters = gaussians.background.variables.sum() + 2
-    chance = n_parameters * np.log(len(weights)) / (2 * len(weights))
+    chance = n_parameters * np.log(len(weights)) / (4 * len(weights))
     centroids = trial.gaussians.centroids
     gaps = cdist(centroids[[removed]], np.delete(centroids, removed, 0), "sqeuclidean")
     is_better = (
@@ -184,7 +200,7 @@ def _try_swap(mixture: RoundMixture) -> tuple[RoundMixture, bool]:
         and gaps.min() > 2 * trial.gaussians.mean_squared_distances[removed]
         and trial.masses[removed] > _MIN_CLUSTER_SIZE * np.median(weights)
     )
-    return (trial, True) if is_better else (mixture, False)
+    return trial if is_better else None
 
 
 def _find_densest_noise(mixture: RoundMixture) -> tuple[Array, float]:
