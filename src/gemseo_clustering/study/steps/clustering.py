@@ -28,6 +28,9 @@ if TYPE_CHECKING:
     from gemseo_clustering.study.samples import SampleTable
     from gemseo_clustering.study.steps.sampling import SampleSource
 
+_MIN_JAX_VALUES = 10**8
+"""The size of the data from which a single fit repays JAX's import and compilation."""
+
 
 class ClusteringStep:
     """A clusterer to fit; creating the step checks its settings."""
@@ -83,7 +86,11 @@ class ClusteringStep:
         rows = samples.find_complete_rows(self._groups)
         LOGGER.info("Clustering %s samples with %s", f"{len(rows):,}", self._name)
         dataset = samples.to_dataset(self._groups, rows)
-        model = create_clustering(self._name, dataset, **self._settings)
+        settings = self._settings
+        has_backend = "backend" in list_settings("clusterer")[self._name].model_fields
+        if has_backend and dataset.size < _MIN_JAX_VALUES:
+            settings = {"backend": "numpy", **settings}
+        model = create_clustering(self._name, dataset, **settings)
         model.learn()
 
         view = adapt(model)
