@@ -1,6 +1,6 @@
 """Accuracy beside the peers: labelled sets, Latin hypercubes, the number of clusters.
 
-    python benchmarks/accuracy.py {labelled,hypercubes,count} [--data FOLDER]
+    python benchmarks/accuracy.py {labelled,shapes,hypercubes,count} [--data FOLDER]
 
 FOLDER holds CSV files whose last column is the label, such as the sets of
 M. Gagolewski's clustering-data-v1 (SoftwareX 20:101270, 2022).
@@ -18,6 +18,7 @@ from scipy.stats.qmc import LatinHypercube
 from sklearn import datasets
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
+from sklearn.mixture import GaussianMixture
 from sklearn.preprocessing import scale
 
 from gemseo_clustering import create_clustering
@@ -58,6 +59,9 @@ def cluster(name, points, n_clusters, seed):
     if name == "k-means, 10 starts":
         model = KMeans(n_clusters, n_init=10, random_state=seed).fit(points)
         return model.labels_, model.cluster_centers_
+    if name == "Gaussian mixture, 5 starts":
+        model = GaussianMixture(n_clusters, n_init=5, random_state=seed).fit(points)
+        return model.predict(points), model.means_
     if name == "scikit-fuzzy FCM":
         from skfuzzy import cmeans
 
@@ -69,10 +73,22 @@ def cluster(name, points, n_clusters, seed):
 
 
 def labelled(arguments):
+    """Score the sets of the folder and three of scikit-learn's, in each condition."""
+    score(read_sets(arguments.data) | builtin_sets(), CONDITIONS, arguments)
+
+
+def shapes(arguments):
+    """Score the sets of the folder without their own noise, which is labelled -1."""
+    sets = read_sets(arguments.data)
+    clean = {name: (x[y >= 0], y[y >= 0]) for name, (x, y) in sets.items()}
+    score(clean, ("clean", "10% noise"), arguments)
+
+
+def score(sets, conditions, arguments):
     """Print the mean adjusted Rand index, and how often centroids coincide."""
     rows = []
-    for points, truth in (read_sets(arguments.data) | builtin_sets()).values():
-        for condition in CONDITIONS:
+    for points, truth in sets.values():
+        for condition in conditions:
             for seed in arguments.seeds:
                 data = corrupt(points, condition, seed)
                 for name in arguments.algorithms:
@@ -130,7 +146,7 @@ def count(arguments):
 
 
 if __name__ == "__main__":
-    studies = {study.__name__: study for study in (labelled, hypercubes, count)}
+    studies = {study.__name__: study for study in (labelled, shapes, hypercubes, count)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("study", choices=studies)
     parser.add_argument("--data", type=Path)
