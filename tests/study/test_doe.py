@@ -54,6 +54,9 @@ def draw(write):
         ("case,n,x[1],load,x[0],y\nA,2,1.5,150,0.5,\n", {}),
         ("n x[1]  load x[0]\n2 1.5  150 0.5\n", {}),
         ("n|x[1]|load|x[0]\n2|1.5|150|0.5\n", {"delimiter": "|"}),
+        ("load;x[0];x[1];n\nkN;m;m;-\n1,5D2;0,5;1,5;2\n", {}),
+        ("% Plan\n1.5e2,.5,1.5,2 % Nominal\n", {"comments": "%"}),
+        ("0,0,0,0\n150,0.5,1.5,2,\n", {"skiprows": 1}),
     ],
 )
 def test_a_doe_file_is_read_by_name_if_it_has_names(draw, write, text, settings):
@@ -71,8 +74,8 @@ def test_a_doe_file_is_read_by_name_if_it_has_names(draw, write, text, settings)
         ("150,0.5,1.5\n", "have 3 values, and the DOE varies 4"),
         ("lode,x[0],x[1],n\n150,0.5,1.5,2\n", "needs one column 'load'"),
         ("a,b,c,d\n150,0.5,1.5,2\n", "needs one column 'load'"),
-        ("load,x[0],n\n150,0.5,1.5,2\n", "3 names for 4 columns"),
-        ("load,x[0],x[1],n\n", "no numbers"),
+        ("load,x[0],n\n150,0.5,1.5,2\n", "a column that line 1 does not name"),
+        ("load,x[0],x[1],n\n", "no rows"),
     ],
 )
 def test_a_doe_file_that_does_not_fit_the_design_space_is_refused(

@@ -50,6 +50,9 @@ class Cells:
 
     separator: str = ""
 
+    has_header: bool = True
+    """Whether the names come from the file, rather than from the positions."""
+
 
 def name_components(variables: Sequence[str], components: Sequence[str]) -> list[str]:
     """Name the columns of a GEMSEO dataset: ``x[0]`` and ``x[1]``, but ``f`` alone."""

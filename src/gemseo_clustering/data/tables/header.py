@@ -177,7 +177,7 @@ def name_cells(
             )
         columns[name] = column
 
-    cells = Cells(columns, lines[stop:])
+    cells = Cells(columns, lines[stop:], has_header=bool(header.rows))
     cells.groups = dict(zip(header.names, header.groups, strict=False))
     for row in range(stop):
         words = [*map(_tidy, head[row])]

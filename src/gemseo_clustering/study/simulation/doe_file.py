@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import re
-from itertools import islice
+from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gemseo.algos.doe.custom_doe.custom_doe import CustomDOE
-from pandas import notna, to_numeric
 
+from gemseo_clustering.data.tables.options import TableOptions
 from gemseo_clustering.spelling import enumerate_names
 from gemseo_clustering.study.errors import StudyError
 
 if TYPE_CHECKING:
     from gemseo.algos.design_space import DesignSpace
 
-_MAX_HEADER_LINES = 200
-
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_WORD = re.compile(r"(?<![\w.])[^\W\d][\w.]*(?:\[\d+\])?")
+"""A name, and not the exponent of a number."""
 
 
 def read_doe_file(settings: dict[str, Any], space: DesignSpace) -> np.ndarray:
@@ -28,50 +27,65 @@ def read_doe_file(settings: dict[str, Any], space: DesignSpace) -> np.ndarray:
     The columns are matched by name if a line above the numbers names them, even a
     comment or a skipped line. Otherwise they are in the order of the design space.
     """
+    # Polars is imported only by the studies that need it.
+    from gemseo_clustering.data.tables.numbers import find_decimal_mark, parse_numbers
+    from gemseo_clustering.data.tables.reader import read_cells
+
     path = Path(settings["doe_file"])
     if not path.is_file():
         raise StudyError(f"There is no file {path.absolute()}.")
-    n_skipped, comments = settings.get("skiprows", 0), settings.get("comments", "#")
-    marks = "".join(comments)
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        lines = list(islice(file, n_skipped + _MAX_HEADER_LINES))
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    lines = _remove_comments(text.splitlines(), settings, space)
+    separator = settings.get("delimiter", "")
+    with TemporaryDirectory() as folder:
+        options = TableOptions(
+            file=Path(folder, path.name),
+            separator=separator if len(separator) == 1 and separator in text else None,
+            header=None if _WORD.search(next(filter(None, lines), "")) else False,
+        )
+        options.file.write_text("\n".join(lines), encoding="utf-8")
+        try:
+            cells = read_cells(options)
+        except ValueError as error:
+            # The rest of the message is about options that a DOE does not have.
+            raise StudyError(re.split(r"(?<=\.) ", str(error))[0]) from None
+    decimal = find_decimal_mark(cells)
+    values = np.transpose(
+        [parse_numbers(c, decimal)[0] for c in cells.columns.values()]
+    )
+    if cells.has_header:
+        return values[:, _match_columns(list(cells.columns), space)]
+    return values
 
-    def is_comment(line: str) -> bool:
-        return line.lstrip().startswith(tuple(marks))
 
-    def find_delimiter(line: str) -> str:
-        usual = (settings.get("delimiter", ";"), ";", "\t", ",")
-        return next((d for d in usual if d in line.strip()), "")
-
-    def split(line: str) -> list[str]:
-        line = line.strip().lstrip(marks).strip()
-        delimiter = find_delimiter(line).strip(" ") or None
-        return [cell.strip(" \"'") for cell in line.split(delimiter)]
-
-    for start, line in enumerate(lines):
-        has_number = any(map(_NUMBER.fullmatch, split(line)))
-        if has_number and start >= n_skipped and not is_comment(line):
+def _remove_comments(
+    lines: list[str], settings: dict[str, Any], space: DesignSpace
+) -> list[str]:
+    """Empty the comments and the skipped lines, except one that names the variables."""
+    marks = "|".join(map(re.escape, settings.get("comments", "#"))) or "$"
+    n_skipped, variables = settings.get("skiprows", 0), {n.casefold() for n in space}
+    kept = [re.split(marks, line)[0].rstrip() for line in lines]
+    kept[:n_skipped] = [""] * n_skipped
+    first = next((row for row, line in enumerate(kept) if line), 0)
+    for row in reversed(range(min(first + 1, len(lines)))):
+        line = kept[row] or re.sub(rf"^\s*(?:{marks})*", "", lines[row])
+        words = [word.partition("[")[0].casefold() for word in _WORD.findall(line)]
+        n_known = sum(word in variables for word in words)
+        if 2 * n_known > len(words) or (n_known and re.search(r"[,;|\t]", line)):
+            kept[row] = _number_components(line, space)
             break
-    else:
-        raise StudyError("The file holds no numbers.")
-    delimiter = find_delimiter(line).strip(" ") or r"\s+"
-    cells = CustomDOE.read_file(path, delimiter, comments or None, start)
-    # Spreadsheets save empty rows and columns as bare separators.
-    is_filled = notna(cells)
-    values = np.column_stack([to_numeric(c, errors="coerce") for c in cells.T])
-    values = values[is_filled.any(axis=1)].astype(float)
+    return kept
 
-    variables = {name.casefold() for name in space}
-    for line in reversed(lines[:start]):
-        names = split(line)
-        has_variable = any(n.partition("[")[0].casefold() in variables for n in names)
-        has_width = len(names) == values.shape[1] and any(names)
-        if has_width and (has_variable or (len(names) > 1 and not is_comment(line))):
-            return values[:, _match_columns(names, space)]
-        if has_variable and (not is_comment(line) or find_delimiter(line)):
-            text = f"The header has {len(names)} names for {values.shape[1]} columns."
-            raise StudyError(text)
-    return values[:, is_filled.any(axis=0)]
+
+def _number_components(header: str, space: DesignSpace) -> str:
+    """Write ``x[0]`` and ``x[1]`` where a header repeats the name of a vector."""
+    counters = {name.casefold(): count() for name in space if space.get_size(name) > 1}
+
+    def number(word: re.Match[str]) -> str:
+        counter = counters.get(word[0].casefold())
+        return f"{word[0]}[{next(counter)}]" if counter else word[0]
+
+    return _WORD.sub(number, header)
 
 
 def _match_columns(names: list[str], space: DesignSpace) -> list[int]:
@@ -80,18 +94,16 @@ def _match_columns(names: list[str], space: DesignSpace) -> list[int]:
     for variable in space:
         size = space.get_size(variable)
         for component in range(size):
-            indexed = f"{variable}[{component}]"
+            spellings = [f"{variable}[{component}]", *[variable] * (size == 1)]
             # Letter case counts only where it tells two columns apart.
             for fold in (str, str.casefold):
-                found = [i for i, n in enumerate(names) if fold(n) == fold(indexed)]
-                bare = [i for i, n in enumerate(names) if fold(n) == fold(variable)]
-                found += bare[component : component + 1] * (len(bare) == size)
-                if found:
+                wanted = {*map(fold, spellings)}
+                if found := [i for i, n in enumerate(names) if fold(n) in wanted]:
                     break
             if len(found) != 1 or found[0] in positions:
                 raise StudyError(
-                    f"The header needs one column {indexed if size > 1 else variable!r}"
-                    f", and has: {enumerate_names(names)}."
+                    f"The header needs one column {spellings[-1]!r}, "
+                    f"and has: {enumerate_names(names)}."
                 )
             positions += found
     return positions
