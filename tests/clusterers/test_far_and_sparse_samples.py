@@ -23,6 +23,19 @@ def test_one_huge_cell_changes_neither_the_count_nor_the_clusters(name, value, c
     assert "the first is row 998" in caplog.text if outliers is None else outliers[-1]
 
 
+@pytest.mark.parametrize("name", CLUSTERERS)
+@pytest.mark.parametrize(("size", "n_failed"), [(20, 1), (100, 6), (100, 60)])
+def test_any_number_of_huge_cells_is_left_out(name, size, n_failed, caplog):
+    points, truth = make_blobs(size)
+    failed = points[:: len(points) // n_failed] * [1, 0] + [0, 1e30]
+    data = np.vstack([points, failed])
+    model = learn(name, data, n_clusters="auto", n_clusters_range=(2, 5))
+    assert agreement(model.labels, truth) == 1
+    assert f"did not learn from {n_failed} sample" in caplog.text
+    outliers = model.find_outliers()
+    assert outliers is None or outliers[-n_failed:].all()
+
+
 def test_huge_cells_outside_the_subsample_pull_no_centroid(caplog):
     points, truth = make_blobs(10_000)
     points[[-1, -2], [0, 1]] = 1e30

@@ -72,6 +72,11 @@ def test_a_latin_hypercube_is_cut_evenly_and_has_no_outliers(shape):
     assert model.outliers.mean() <= 0.02
 
 
+def test_one_gaussian_cloud_is_cut_into_as_many_clusters_as_asked():
+    points = np.random.default_rng(0).normal(size=(1000, 3))
+    assert np.bincount(learn("GathGeva", points, n_clusters=5).labels).min() > 100
+
+
 def test_flat_clusters_are_found():
     truth, along = np.repeat(np.arange(3), 100), np.tile(np.linspace(0, 20, 100), 3)
     lines = np.column_stack([along, 2 * along + 9 * truth, np.ones(300)])

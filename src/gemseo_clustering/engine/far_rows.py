@@ -20,7 +20,10 @@ _RARE = 0.01
 """The share of the rows under which a subsample holds too few to tell what they are."""
 
 _MARKER_RATIO = 10_000
-"""How many times the radius of the data makes a value a marker, such as 1e30."""
+"""How many times the radius of the data makes a rare value a marker."""
+
+_HUGE = 1e11
+"""The distance that is a marker in any number of rows, if the data spreads over 1."""
 
 _N_SCANNED = 100_000
 """The number of rows, in each process, among which a missed cluster is looked for."""
@@ -34,13 +37,24 @@ _MAX_ADDED = 100
 """The number of far rows that join the subsample, each weighing as any other."""
 
 
-def find_markers(points: Array, subsample: Subsample) -> Array:
-    """Return the rows that are so far out that one of them would take a centroid."""
+def find_markers(points: Array, subsample: Subsample, is_robust: bool) -> Array:
+    """Return the rows that hold a huge value, such as the 1e30 of a failed run.
+
+    These are the rows, however many, beside which the others would lose their digits.
+    For an algorithm that is not robust, they are also the rare rows that are so far out
+    that one of them would take a centroid.
+    """
     median = subsample.median
     radii = np.linalg.norm(subsample.points - median, axis=1)
-    bound = _MARKER_RATIO * quantile(radii, subsample.clipped_weights, 1 - _RARE)
+    bound = _HUGE * max(subsample.spread, 1)
+    if is_robust and radii.max() <= bound:
+        # It bears the few that the subsample missed, so the data need not be read.
+        return np.empty(0, int)
+    radius = float(quantile(radii, subsample.clipped_weights, 1 - _RARE))
+    if radius and not is_robust:
+        bound = min(bound, _MARKER_RATIO * radius)
     low, high = points.min(initial=median.max()), points.max(initial=median.min())
-    if max(high - median.min(), median.max() - low) <= bound or not bound:
+    if max(high - median.min(), median.max() - low) <= bound:
         return np.empty(0, int)
     return np.flatnonzero(
         ((points > median + bound) | (points < median - bound)).any(1)

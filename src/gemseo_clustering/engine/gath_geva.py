@@ -11,6 +11,7 @@ from gemseo_clustering.engine.algorithms import MAX_DRIFT, Algorithm
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.descent import Run, descend
 from gemseo_clustering.engine.distances import Mahalanobis
+from gemseo_clustering.engine.gaps import has_gaps
 from gemseo_clustering.engine.gaussians import Gaussian, ShrunkMahalanobis
 from gemseo_clustering.engine.initialization.ellipsoids import (
     DISCRETE_BLUR,
@@ -34,6 +35,9 @@ _PSEUDO_SAMPLES = 0.3
 
 _N_K_MEANS_STARTS = 3
 
+_STARVED = 0.05
+"""The mass of a cluster, over the mean, under which it has nearly vanished."""
+
 
 @dataclass(frozen=True)
 class GathGevaCMeans(Algorithm):
@@ -56,15 +60,17 @@ class GathGevaCMeans(Algorithm):
         runs = [
             descend(partition, subsample.sweep, stopping) for partition in partitions
         ]
-        objective, best = min((run.objective, i) for i, run in enumerate(runs))
-        if not _beats_noise(objective, rule, subsample):
-            # Free Gaussians would shrink onto chance clumps: cut the space evenly.
-            centroids, widths = starts[0].centroids, starts[0].widths
-            even = rule.freeze(np.full(n_clusters, widths.mean() / rule.n_variables))
-            bound = DriftBound.around(centroids, MAX_DRIFT)
-            start = Partition(centroids, problem.origin, even, options.distance, bound)
-            return problem.run(problem.rehearse(start))
-        return problem.run(partitions[best] if len(runs) == 1 else runs[best].partition)
+        best = min(runs, key=lambda run: run.objective)
+        if _beats_noise(best.objective, rule, subsample):
+            run = problem.run(partitions[0] if len(runs) == 1 else best.partition)
+            if not _has_merged(run.partition, subsample):
+                return run
+        # Free Gaussians find no clusters here, so the data is cut evenly.
+        centroids, widths = starts[0].centroids, starts[0].widths
+        even = rule.freeze(np.full(n_clusters, widths.mean() / rule.n_variables))
+        bound = DriftBound.around(centroids, MAX_DRIFT)
+        start = Partition(centroids, problem.origin, even, options.distance, bound)
+        return problem.run(problem.rehearse(start))
 
     def finish(self, partition: Partition, subsample: Subsample) -> Partition:
         limit = find_outlier_limit(partition.remoteness(subsample.points), subsample)
@@ -154,3 +160,12 @@ def _beats_noise(objective: float, rule: Gaussian, subsample: Subsample) -> bool
     n_parameters = len(rule.priors) * (size + 1) * (size + 2) / 2
     gain = rule.noise_objective - objective / subsample.weights.sum()
     return gain * len(subsample.points) > 2 * n_parameters
+
+
+def _has_merged(partition: Partition, subsample: Subsample) -> bool:
+    """Return whether the Gaussians of a single cloud have starved one of them."""
+    labels = partition.labels(subsample.points)
+    masses = np.bincount(labels, subsample.weights, len(partition.centered))
+    return masses.min() < _STARVED * masses.mean() and not has_gaps(
+        partition, subsample
+    )

@@ -41,7 +41,7 @@ class PreparedData(NamedTuple):
 def prepare(
     points: Array, weights: Array | None, options: Options, is_robust: bool
 ) -> PreparedData:
-    """Prepare data for an algorithm; only a robust one is given the markers."""
+    """Prepare data for an algorithm, given whether it bears far outliers."""
     given = shard = _check_data(points, weights, options)
     group = ProcessGroup.distributed() if options.distributed else ProcessGroup()
     seed = options.random_state
@@ -52,8 +52,8 @@ def prepare(
     subsample = Subsample.draw(shard, group, options.counts[-1], rng)
     check_finite(subsample.points)
     markers = np.empty(0, int)
-    if options.distance.SHIFT_INVARIANT and not is_robust:
-        markers = find_markers(shard.points, subsample)
+    if options.distance.SHIFT_INVARIANT:
+        markers = find_markers(shard.points, subsample, is_robust)
     if group.add(np.array([len(markers)]))[0]:
         check_finite(shard.points[markers])
         shard = shard.delete(markers)
