@@ -17,7 +17,6 @@ from gemseo_clustering.study import StudyError, read_study
 from gemseo_clustering.study.config.document import Document
 from gemseo_clustering.study.config.sections import TableSection
 from gemseo_clustering.study.errors import error_context, validate
-from gemseo_clustering.study.output.summary import format_summary
 from gemseo_clustering.study.progress import log_briefly
 from gemseo_clustering.study.simulation.workers.local_pool import LocalPool
 
@@ -147,6 +146,8 @@ def _spare_imports() -> Iterator[None]:
 
 def _report(study: Study, options: Namespace) -> int:
     """Run a study, print its progress and its summary, and return the exit status."""
+    from gemseo_clustering.study.output.summary import format_summary
+
     with nullcontext() if options.verbose else log_briefly():
         results = study.run(
             options.output, overwrite=options.overwrite, fresh=options.fresh

@@ -7,6 +7,7 @@ import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from logging.handlers import BufferingHandler
 
 from tqdm import tqdm
 
@@ -47,7 +48,7 @@ class _BriefHandler(logging.Handler):
         if record.levelno < logging.WARNING:
             if record.name == LOGGER.name:
                 tqdm.write(f"{record.getMessage()}...", sys.stderr)
-        elif place not in self._places:
+        elif place not in self._places and "is_summarized" not in vars(record):
             self._places.add(place)
             tqdm.write(f"warning: {record.getMessage()}", sys.stderr)
 
@@ -62,6 +63,33 @@ def silence() -> Iterator[None]:
             yield
     finally:
         logging.disable(level)
+
+
+@contextmanager
+def collect_warnings() -> Iterator[list[str]]:
+    """Give a list that takes a block's warnings from the log, when the block ends.
+
+    They go into the report even if the user has turned the log off.
+    """
+    handler, texts = BufferingHandler(sys.maxsize), list[str]()
+    handler.setLevel(logging.WARNING)
+    logger = logging.getLogger("gemseo_clustering")
+    saved = logger.handlers, logger.propagate, logger.level, logger.manager.disable
+    logger.handlers, logger.propagate = [handler], False
+    logger.setLevel(logging.WARNING)
+    logging.disable(min(logger.manager.disable, logging.INFO))
+    try:
+        with warnings.catch_warnings(record=True, action="default") as caught:
+            yield texts
+    finally:
+        logger.handlers, logger.propagate, level, disabled = saved
+        logger.setLevel(level)
+        logging.disable(disabled)
+    # The other categories are for programmers, and do not bear on the result.
+    raised = [
+        str(w.message) for w in caught or () if issubclass(w.category, UserWarning)
+    ]
+    texts += dict.fromkeys([record.getMessage() for record in handler.buffer] + raised)
 
 
 @contextmanager

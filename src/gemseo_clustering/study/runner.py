@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gemseo_clustering.study.errors import Key, StudyError, error_context
+from gemseo_clustering.study.output.failures import describe_failures
 from gemseo_clustering.study.output.folder import choose_folder
 from gemseo_clustering.study.output.results import Results, write_results
 from gemseo_clustering.study.output.step_result import StepResult
@@ -29,7 +30,6 @@ from gemseo_clustering.study.simulation.disciplines import (
 )
 from gemseo_clustering.study.simulation.simulator import Simulator
 from gemseo_clustering.study.steps.clustering import ClusteringStep
-from gemseo_clustering.study.steps.optimization import OptimizationStep
 from gemseo_clustering.study.steps.pooling import PooledSource
 from gemseo_clustering.study.steps.sampling import DOESource, TableSource
 from gemseo_clustering.study.steps.surrogate import SurrogateStep
@@ -132,6 +132,9 @@ class Study:
 
         self._optimization = None
         if file.scenario:
+            # GEMSEO's scenarios and MDAs are slow to import.
+            from gemseo_clustering.study.steps.optimization import OptimizationStep
+
             with error_context("scenario"):
                 self._optimization = OptimizationStep(
                     file.scenario, self._loaded, self._surrogates, self._space
@@ -203,7 +206,9 @@ class Study:
         for source, (suffix, key) in self._sources.items():
             with error_context(*key):
                 samples[source] = source.collect(simulator)
-            step_results["samples"].append(_describe(samples[source], suffix))
+            step_results["samples"].append(
+                _describe(samples[source], source.groups, suffix)
+            )
 
         if self._clustering:
             with error_context("clustering"):
@@ -222,7 +227,7 @@ class Study:
         return step_results
 
 
-def _describe(samples: SampleTable, suffix: str) -> StepResult:
+def _describe(samples: SampleTable, groups: dict[str, str], suffix: str) -> StepResult:
     """Return the summary and the tables of some samples."""
     counts = {"n_samples": len(samples), "n_failed": len(samples.errors)}
     result = StepResult(samples.summary | counts)
@@ -233,4 +238,7 @@ def _describe(samples: SampleTable, suffix: str) -> StepResult:
         reasons = np.array([samples.errors[row] for row in rows], dtype=object)
         failures = add_columns(samples.select(np.array(rows)), {"reason": reasons})
         result.tables[f"failures{suffix}"] = failures
+        result.summary["failures"], figure = describe_failures(samples, groups)
+        if figure:
+            result.figures["Where the samples failed"] = figure
     return result

@@ -52,6 +52,7 @@ class Verdict:
             gap = true["gap"] = prediction["objective"] - true["objective"]
             if true["objective"]:
                 true["relative_gap"] = gap / abs(true["objective"])
+        bounds = np.array([self._box.lower, self._box.upper])
         status = "verified" if is_true else "unverified"
         return {
             "status": status if outputs["feasible"] else "infeasible",
@@ -62,6 +63,7 @@ class Verdict:
             "predicted": prediction,
             "constraints": self._list_constraints(best.values),
             "active_bounds": self._list_active_bounds(best.values),
+            "bounds": to_columns(self._box.split(bounds)),
         }
 
     def describe(self, values: Variables) -> dict[str, Any]:
@@ -165,6 +167,7 @@ class Verdict:
             strict=True,
         ):
             name, excess = constraint.output_name, float(excesses.max())
+            margin = float(max(_ACTIVE * size, tolerance))
             relation = ">=" if constraint.positive else "<="
             rows.append(
                 {
@@ -175,7 +178,8 @@ class Verdict:
                     "violation": max(excess, 0),
                     "tolerance": float(tolerance),
                     "satisfied": bool(excess <= tolerance),
-                    "active": bool(abs(excess) <= max(_ACTIVE * size, tolerance)),
+                    "active": bool(abs(excess) <= margin),
+                    "active_within": margin,
                 }
             )
         return rows

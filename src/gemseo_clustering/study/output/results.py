@@ -14,6 +14,7 @@ from gemseo_clustering.study.output.csv_file import write_csv
 from gemseo_clustering.study.output.folder import REPORT, SUMMARY, create_draft, publish
 from gemseo_clustering.study.output.report import render_report
 from gemseo_clustering.study.output.step_result import StepResult
+from gemseo_clustering.study.output.verdict import list_warnings
 from gemseo_clustering.study.progress import LOGGER
 
 if TYPE_CHECKING:
@@ -55,7 +56,9 @@ def write_results(
     tables = {f"{k}.csv": v for o in step_results for k, v in o.tables.items()}
     models = {k: v for o in step_results for k, v in o.models.items()}
     names = [*tables, *(f"{name}.pkl" for name in models), REPORT, SUMMARY]
-    summary["files"] = names
+    summary |= {"warnings": list_warnings(summary), "files": names}
+    for warning in summary["warnings"]:
+        LOGGER.warning("%s", warning, extra={"is_summarized": True})
     text = to_json(summary, indent=2, inf_nan_mode="null", fallback=_to_plain)
 
     with create_draft(folder) as draft:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gemseo_clustering import create_clustering
-from gemseo_clustering.data.tables.cells import PARAMETERS
+from gemseo_clustering.data.tables.cells import INPUTS, OUTPUTS, PARAMETERS
 from gemseo_clustering.plots import plot_clusters, plot_scores
 from gemseo_clustering.quality.adapter import adapt
 from gemseo_clustering.study.config.algorithm_names import (
@@ -18,10 +18,11 @@ from gemseo_clustering.study.config.algorithm_names import (
     list_settings,
 )
 from gemseo_clustering.study.errors import StudyError, check_name, check_names
+from gemseo_clustering.study.output.descriptions import summarize_clusters
 from gemseo_clustering.study.output.predicted_columns import fill_columns, label_rows
 from gemseo_clustering.study.output.step_result import StepResult
-from gemseo_clustering.study.progress import LOGGER
-from gemseo_clustering.study.samples import TableColumns, add_columns
+from gemseo_clustering.study.progress import LOGGER, collect_warnings
+from gemseo_clustering.study.samples import add_columns, to_columns
 
 if TYPE_CHECKING:
     from gemseo_clustering.study.config.sections import ClusteringSection
@@ -56,7 +57,7 @@ class ClusteringStep:
 
         # GEMSEO's own clusterers apply no transformer to a single variable.
         fields = list_settings("clusterer")[self._name].model_fields
-        is_ours = "n_clusters_range" in fields
+        self._is_ours = is_ours = "n_clusters_range" in fields
         if is_bare or not settings.keys() & {"transformer", "scaling"}:
             # The one group that all clusterers transform when they predict.
             self._groups = dict.fromkeys(names, PARAMETERS)
@@ -90,46 +91,56 @@ class ClusteringStep:
         has_backend = "backend" in list_settings("clusterer")[self._name].model_fields
         if has_backend and dataset.size < _MIN_JAX_VALUES:
             settings = {"backend": "numpy", **settings}
-        model = create_clustering(self._name, dataset, **settings)
-        model.learn()
+        settings = self._settings
+        has_backend = "backend" in list_settings("clusterer")[self._name].model_fields
+        if has_backend and dataset.size < _MIN_JAX_VALUES:
+            settings = {"backend": "numpy", **settings}
+        if self._is_ours:
+            # Their warnings then give the rows that the results give.
+            dataset.index = rows + 1
+        with collect_warnings() as warnings:
+            model = create_clustering(self._name, dataset, **settings)
+            model.learn()
 
-        view = adapt(model)
-        flags = view.find_outliers()
-        has_outliers = flags is not None
-        outliers = np.zeros(len(rows), dtype=bool) if flags is None else flags
-        sizes = np.bincount(view.labels)
-        counts = {"cluster": np.arange(len(sizes)), "size": sizes}
-        if has_outliers:
-            counts["outliers"] = np.bincount(
-                view.labels[outliers], minlength=len(sizes)
-            )
-        centroids = dict(zip(view.column_names, view.centroids.T, strict=True))
+        view, groups = adapt(model), self.source.groups
+        outputs = [name for name in view.column_names if self._is_output(name)]
+        inputs = {n: v for n, v in samples.variables.items() if groups[n] == INPUTS}
+        # What the outputs have set apart is also told in the inputs that lead there.
+        causes = {n: v[rows] for n, v in to_columns(inputs).items()} if outputs else {}
+        causes = {n: v for n, v in causes.items() if np.isfinite(v).all()}
+        description = summarize_clusters(view, rows, causes)
+        counts = {
+            key: np.array([cluster[key] for cluster in description["clusters"]])
+            for key in ("cluster", "size", "outliers")
+            if key in description["clusters"][0]
+        }
         summary = {
             "algorithm": self._name,
             "settings": self._settings,
             "seed": find_seed(self._settings),
             "n_samples": len(rows),
-            "n_outliers": int(outliers.sum()) if has_outliers else None,
+            "n_incomplete": len(samples) - len(rows),
+            "n_outliers": int(sum(counts["outliers"]))
+            if "outliers" in counts
+            else None,
             "converged": view.converged,
-            "clusters": [
-                _get_row(counts, label) | {"centroid": _get_row(centroids, label)}
-                for label in range(len(sizes))
-            ],
+            "warnings": warnings,
+            "outputs": outputs,
         }
         # Drawn before the degrees are held, which lowers the peak of memory.
         figures = {"The samples by cluster": plot_clusters(model)}
+        if view.scores:
+            figures["The score of each number of clusters"] = plot_scores(model)
         labels = fill_columns(
             partial(label_rows, view), view.learning_data, rows, len(samples)
         )
+        centroids = dict(zip(view.column_names, view.centroids.T, strict=True))
         tables = {
             "labels": add_columns(samples.columns, labels),
             "centroids": add_columns(centroids, counts),
         }
-        if view.scores:
-            figures["The score of each number of clusters"] = plot_scores(model)
-        return StepResult(summary, tables, {"clustering": model}, figures)
+        return StepResult(summary | description, tables, {"clustering": model}, figures)
 
-
-def _get_row(columns: TableColumns, row: int) -> dict[str, Any]:
-    """Return a row of a table."""
-    return {name: column[row].item() for name, column in columns.items()}
+    def _is_output(self, column: str) -> bool:
+        groups = self.source.groups
+        return groups.get(column, groups.get(column.rpartition("[")[0])) == OUTPUTS

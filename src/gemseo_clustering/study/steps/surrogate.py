@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
+from contextlib import nullcontext
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
@@ -20,9 +20,17 @@ from gemseo_clustering.study.config.algorithm_names import (
 )
 from gemseo_clustering.study.errors import StudyError, check_names, describe_exception
 from gemseo_clustering.study.optimization.surrogate import Surrogate
+from gemseo_clustering.study.output.descriptions import summarize_regimes
 from gemseo_clustering.study.output.figures import plot_validation
+from gemseo_clustering.study.output.predicted_columns import predict_rows
 from gemseo_clustering.study.output.step_result import StepResult
-from gemseo_clustering.study.progress import LOGGER, create_bar
+from gemseo_clustering.study.output.validation import summarize_validation
+from gemseo_clustering.study.progress import (
+    LOGGER,
+    collect_warnings,
+    create_bar,
+    silence,
+)
 from gemseo_clustering.study.samples import (
     SampleTable,
     Variables,
@@ -111,19 +119,24 @@ class SurrogateStep:
 
     def run(self, samples: SampleTable) -> StepResult:
         """Fit the regressor on the samples that have no missing value."""
-        samples = samples.encode(self._groups)
+        with collect_warnings() as notices:
+            samples = samples.encode(self._groups)
         rows = samples.find_complete_rows(self._groups)
         LOGGER.info("Fitting %s to %s samples", self._algorithm, f"{len(rows):,}")
         folds = self._choose_folds(samples, rows)
         with create_bar(1 + len(folds)) as bar:
-            model, learnt = self._fit_with_failures(samples, rows)
+            # The summary says in the study's own counts what the mixture would log.
+            is_ours = issubclass(self._class, FuzzyMOERegressor)
+            with collect_warnings() as raised, silence() if is_ours else nullcontext():
+                model, learnt = self._fit_with_failures(samples, rows)
             bar.update()
             predictions = []
             for fold in folds:
                 others = np.delete(rows, fold)
-                fold_model = self._fit(samples, others, self._settings)
+                with silence():
+                    fold_model = self._fit(samples, others, self._settings)
                 inputs = {n: samples.variables[n][rows[fold]] for n in self.input_names}
-                predictions.append(to_columns(fold_model.predict(inputs)))
+                predictions.append(predict_rows(fold_model, join_variables(inputs)))
                 bar.update()
 
         rejected = learnt[np.array(getattr(model, "rejected_samples", []), dtype=int)]
@@ -135,8 +148,10 @@ class SurrogateStep:
         observed = to_columns(
             {name: samples.variables[name][held_out] for name in self.output_names}
         )
-        predicted = {n: np.concatenate([p[n] for p in predictions]) for n in observed}
-        summary = {
+        names = [name for name in predictions[0] if name != "failure_probability"]
+        predicted = {n: np.concatenate([p[n] for p in predictions]) for n in names}
+        scores = summarize_validation(observed, predicted, is_rejected)
+        summary: dict[str, Any] = {
             "name": self.name,
             "algorithm": self._algorithm,
             "settings": self._settings,
@@ -145,24 +160,25 @@ class SurrogateStep:
             "categories": samples.categories,
             "n_regimes": getattr(model, "n_clusters", None),
             "rejected_rows": (rejected + 1).tolist(),
-            "validation": {
-                "seed": _FOLD_SEED,
-                "n_held_out": len(held_out),
-                "errors": _compute_errors(observed, predicted, ~is_rejected),
-                "errors_with_rejected": _compute_errors(
-                    observed, predicted, slice(None)
-                ),
-            },
+            "n_incomplete": len(samples) - len(rows),
+            "validation": {"seed": _FOLD_SEED} | scores,
+            "regimes": [],
+            "warnings": notices + raised,
         }
-        validation = {"row": held_out + 1, "rejected": is_rejected}
-        validation |= {f"predicted_{name}": v for name, v in predicted.items()}
+        validation = {"row": held_out + 1, "rejected": is_rejected} | predicted
         tables = {f"validation_{self.name}": add_columns(observed, validation)}
         if len(rejected):
             tables[f"rejected_{self.name}"] = samples.select(rejected)
-        figure = plot_validation(observed, predicted, is_rejected)
+        figure = plot_validation(observed, predicted, is_rejected, scores["errors"])
         figures = {"Held-out samples: predicted against observed": figure}
         if isinstance(model, FuzzyMOERegressor):
             figures["The learning samples by regime"] = plot_regimes(model)
+            summary["regimes"] = summarize_regimes(model)
+            asked = self._settings.get("n_clusters", "auto")
+            if asked != "auto" and model.n_clusters < asked:
+                summary["warnings"].append(
+                    f"The samples are too few for {asked} regimes."
+                )
         return StepResult(summary, tables, {f"surrogate_{self.name}": model}, figures)
 
     def find_defaults(self, space: DesignSpace) -> Variables:
@@ -293,7 +309,7 @@ class SurrogateStep:
         size = _N_TRIAL_SAMPLES
         while True:
             try:
-                with warnings.catch_warnings(action="ignore"):
+                with silence():
                     self._fit(preview, rows[:size], settings)
                 return
             except Exception as error:
@@ -333,16 +349,3 @@ def _create_uniform_space(inputs: dict[str, np.ndarray]) -> ParameterSpace:
             name, "OTUniformDistribution", minimum=[*lower], maximum=[*upper]
         )
     return space
-
-
-def _compute_errors(
-    observed: dict[str, np.ndarray], predicted: dict[str, np.ndarray], rows: Any
-) -> dict[str, float]:
-    """Return the RMSE of each output over its standard deviation, on some rows."""
-    errors = {}
-    for name, column in observed.items():
-        values = column[rows]
-        rmse = np.sqrt(np.mean((predicted[name][rows] - values) ** 2))
-        scale = values.std() if np.ptp(values) else abs(values[0]) or 1
-        errors[name] = float(rmse / scale)
-    return errors
