@@ -190,6 +190,17 @@ def test_failures_at_random_get_no_rule_and_a_region_gets_one(n_rows, n_variable
     assert (condition.variable, round(condition.lower, 1)) == ("x1", 0.8)
 
 
+def test_the_rule_of_incomplete_rows_counts_them_all_and_names_a_category(run_table):
+    table = draw(100, "x", "f").assign(wood=["oak", "ash"] * 50)
+    is_failed = (table.wood == "oak") & (table.x > 0.5)
+    table.loc[is_failed, "f"] = table.loc[1, "x"] = np.nan
+    _, verdict, _ = run_table(table, surrogates=fit("f", name="LinearRegressor"))
+    share = is_failed.sum() / (is_failed.sum() + 1)
+    assert re.search(
+        rf"x > 0.5\d* and wood is (oak|not ash) holds {share:.0%}", verdict
+    )
+
+
 def test_the_coverage_is_the_share_of_errors_within_1_96_deviations():
     observed = {"f": np.array([0.0, 1, 2, 3, 90])}
     predicted = {"predicted_f": np.array([1.9, 1, 4, 3, 0]), "std_f": np.ones(5)}

@@ -80,15 +80,16 @@ def collect_warnings() -> Iterator[list[str]]:
     logging.disable(min(logger.manager.disable, logging.INFO))
     try:
         with warnings.catch_warnings(record=True, action="default") as caught:
+            # These are for programmers, and do not bear on the result.
+            for category in (DeprecationWarning, FutureWarning, ResourceWarning):
+                warnings.simplefilter("ignore", category)
+            warnings.filterwarnings("ignore", "A column-vector y")
             yield texts
     finally:
         logger.handlers, logger.propagate, level, disabled = saved
         logger.setLevel(level)
         logging.disable(disabled)
-    # The other categories are for programmers, and do not bear on the result.
-    raised = [
-        str(w.message) for w in caught or () if issubclass(w.category, UserWarning)
-    ]
+    raised = [str(warning.message) for warning in caught or ()]
     texts += dict.fromkeys([record.getMessage() for record in handler.buffer] + raised)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,7 +43,8 @@ def describe_failures(
     numbers = {
         name: column
         for name, column in to_columns(inputs).items()
-        if np.isfinite(column[is_failed]).mean() > 0.5 and np.nanstd(column) > 0
+        if np.isfinite(column[is_failed]).mean() > 0.5
+        and np.ptp(column[np.isfinite(column)])
     }
     columns = numbers | {
         f"{name}[{MARK}{text}]": (samples.columns[name] == text).astype(float)
@@ -102,7 +104,10 @@ def find_rule(columns: TableColumns, is_failed: np.ndarray) -> Rule | None:
     )
     n_bounds = np.isfinite([(c.lower, c.upper) for c in rule.conditions]).sum()
     cost = (1 + n_bounds) * np.log(2 * len(columns) * n_failed)
-    return rule if saving > cost else None
+    # A failure with a missing input is not known to meet the rule.
+    return (
+        replace(rule, recall=n_hits / int(is_failed.sum())) if saving > cost else None
+    )
 
 
 def _label(columns: TableColumns, is_failed: np.ndarray) -> LabelledSamples:

@@ -45,6 +45,7 @@ def plot_validation(
         axes.plot([x.min(), x.max()], [x.min(), x.max()], color="0.7", linewidth=1)
         axes.plot(x, y, ".", color=style.PALETTE[0], markersize=4)
         axes.locator_params(nbins=4)
+        axes.ticklabel_format(scilimits=(-3, 4))
         style.label_axes(axes, "Observed", "Predicted", name)
     return figure
 
@@ -138,7 +139,7 @@ def plot_refinement(history: list[dict[str, Any]], objective_name: str) -> Figur
             transform=bottom,
             label="Failed",
         )
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     figure.legend(loc="outside right upper", frameon=False)
     style.label_axes(axes, "Simulation", objective_name)
     return figure

@@ -119,9 +119,10 @@ def list_input_rules(clustering: Summary) -> Iterator[Row]:
             yield {"Cluster": str(cluster["cluster"])} | _list_rule(rule, "Rule")
 
 
-def list_variables(clustering: Summary, units: dict[str, str]) -> Iterator[Row]:
-    """Give the centre and the range of the clusters on each variable."""
-    clusters = clustering["clusters"]
+def list_variables(
+    clustering: Summary, clusters: list[Summary], units: dict[str, str]
+) -> Iterator[Row]:
+    """Give the centre and the range of some clusters on each variable."""
     for name, separation in [*clustering["separation"].items()][:_MAX_VARIABLES]:
         centres = format_numbers([cluster["centroid"][name] for cluster in clusters])
         ranges = format_ranges([cluster["ranges"][name] for cluster in clusters])
@@ -147,7 +148,7 @@ def list_errors(surrogate: Summary, units: dict[str, str]) -> Iterator[Row]:
     for name, error in validation["errors"].items():
         row: Row = {
             "Output": _label(name, units),
-            "RMSE": f"{validation['rmse'][name]:.3g}",
+            "RMSE": format_number(float(f"{validation['rmse'][name]:.3g}")),
             "Error": Cell(format_percent(error), "alert" * is_poor(error)),
         }
         if validation["n_judged"] < validation["n_held_out"]:
