@@ -159,13 +159,6 @@ def test_a_surrogate_may_not_silently_ignore_a_design_variable(beam):
         load_study(beam)
 
 
-def test_a_vector_objective_is_refused(beam, write):
-    write("beam.py", BEAM.replace("mass = ", "import numpy; mass = numpy.ones(2) + "))
-    del beam["samples"], beam["surrogates"]
-    with pytest.raises(StudyError, match=r"objective_name: .*one number"):
-        run_study(beam)
-
-
 @pytest.mark.parametrize(
     ("surrogate", "n_samples", "message"),
     [

@@ -43,6 +43,7 @@ FACTORIES: dict[str, Any] = {
 _NESTED = (
     ("MDA", "main_mda_name", "main_mda_settings"),
     ("MDA", "inner_mda_name", "inner_mda_settings"),
+    ("optimizer", "sub_optim_algo", "sub_optim_algo_settings"),
     ("regressor", "expert", "expert_settings"),
     ("clusterer", "clusterer", "clusterer_settings"),
 )

@@ -51,6 +51,8 @@ def create_schema() -> dict[str, Any]:
         cases.append({"properties": {"name": names}})
         return {"anyOf": [names, section | {"allOf": cases}]}
 
+    # A study has a default for the one setting that GEMSEO requires.
+    del sections["MNBI_Settings"]["required"]
     choice = sections.pop("Choice")
     for section, key, kind in (
         ("SamplesSection", "doe", "DOE algorithm"),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import inf
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, FiniteFloat, model_validator
 
@@ -148,8 +148,13 @@ class ScenarioSection(Section):
     """An optimisation of the disciplines, with the surrogates in their places."""
 
     formulation: Choice = Choice(name="MDF")
-    objective_name: str
-    maximize_objective: bool = False
+
+    objective_name: str | Annotated[list[str], Field(min_length=1)]
+    """The objective. Several, or one with several components, give a Pareto front."""
+
+    maximize_objective: bool | list[bool] = False
+    """Whether to maximise: one answer, or one for each objective of a list."""
+
     constraints: list[Constraint] = []
     optimizer: Choice = Choice(name="SLSQP")
 
@@ -163,6 +168,12 @@ class ScenarioSection(Section):
     """
 
     refinement: RefinementSection = RefinementSection()
+
+    @property
+    def objective_names(self) -> list[str]:
+        """The objectives, whether one or several were given."""
+        names = self.objective_name
+        return [names] if isinstance(names, str) else names
 
 
 class SimulationsSection(Section):

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.sparse import issparse
 
-from gemseo_clustering.study.errors import StudyError, describe_exception
+from gemseo_clustering.study.errors import describe_exception
 from gemseo_clustering.study.optimization.box import Box
 from gemseo_clustering.study.optimization.goal import Evaluation
 from gemseo_clustering.study.optimization.scenario import (
@@ -38,6 +38,9 @@ class Functions:
     is_equality: Array
     """The mask of the components that must be 0, once an evaluation has succeeded."""
 
+    n_costs = 1
+    """The number of the components that are costs, which a trade study has more of."""
+
     error = ""
     """Why an evaluation or its derivatives last failed."""
 
@@ -45,7 +48,9 @@ class Functions:
 
     def __init__(self, scenario: MDOScenario, builder: ScenarioBuilder) -> None:
         problem = scenario.formulation.optimization_problem
-        self._functions = [problem.objective, *problem.constraints]
+        others = zip(problem.observables, builder.goal.signs[1:], strict=True)
+        costs = [problem.objective, *(f if sign > 0 else -f for f, sign in others)]
+        self._functions = [*costs, *problem.constraints]
         self._processes = scenario.formulation.get_top_level_disciplines()
         self._section, self._goal = builder.section, builder.goal
         self._differences = FiniteDifferences(builder.section.differentiation_step)
@@ -79,8 +84,6 @@ class Functions:
             parts = [np.ravel(f.evaluate(point.copy())).real for f in self._functions]
         except (Exception, SystemExit) as error:
             return Evaluation(point, design, _describe(error)), None
-        if len(parts[0]) != 1:
-            raise StudyError("The objective must be one number.", "objective_name")
 
         values = self._read_outputs()
         vector = np.hstack(parts).astype(float)
@@ -93,7 +96,8 @@ class Functions:
         self.is_equality = np.repeat([f.f_type == "eq" for f in self._functions], sizes)
         self._owners = np.repeat([_find_output(f.name) for f in self._functions], sizes)
         excesses = np.where(self.is_equality, abs(vector), vector)
-        inconsistency = excesses[1:].max(initial=0, where=self._owners[1:] == "")
+        n = self.n_costs = sum(sizes[: len(self._goal.signs)])
+        inconsistency = excesses[n:].max(initial=0, where=self._owners[n:] == "")
         self._goal.observe(values)
         return Evaluation(point, design | values, "", inconsistency), vector
 

@@ -48,20 +48,27 @@ class Goal:
     """What a scenario asks of the outputs. Its methods take one design or several."""
 
     output_names: list[str]
-    """The objective, then the constrained outputs."""
+    """The objectives, then the constrained outputs."""
 
     def __init__(self, section: ScenarioSection) -> None:
-        self.objective_name = section.objective_name
-        self.sign = -1 if section.maximize_objective else 1
+        self.objective_names = section.objective_names
+        flags = np.broadcast_to(section.maximize_objective, len(self.objective_names))
+        self.signs = [-1 if flag else 1 for flag in flags]
+        self.objective_name, self.sign = self.objective_names[0], self.signs[0]
         self.constraints = section.constraints
-        names = [self.objective_name, *(c.output_name for c in self.constraints)]
-        self.output_names = list(dict.fromkeys(names))
+        names = [constraint.output_name for constraint in self.constraints]
+        self.output_names = list(dict.fromkeys([*self.objective_names, *names]))
         self._settings = section.optimizer.settings
-        self._sizes = dict.fromkeys(names[1:], 0.0)
+        self._sizes = dict.fromkeys(names, 0.0)
 
     def compute_cost(self, values: Variables) -> Any:
         """Return the objective, with the sign that makes less better."""
         return self.sign * values[self.objective_name][..., 0]
+
+    def compute_costs(self, values: Variables) -> Array:
+        """Return the components of all the objectives, so signed, along a last axis."""
+        pairs = zip(self.signs, self.objective_names, strict=True)
+        return np.concatenate([sign * values[name] for sign, name in pairs], axis=-1)
 
     def compute_excesses(self, values: Variables) -> list[Array]:
         """Return by how much each component of each constraint passes its limit."""

@@ -36,9 +36,6 @@ if TYPE_CHECKING:
     from gemseo_clustering.study.samples import SampleTable
     from gemseo_clustering.study.simulation.remote_discipline import RemoteDiscipline
 
-_SIMULATIONS_BY_VARIABLE = 15
-"""The default budget of a refinement."""
-
 
 class Optimizer:
     """One run of a scenario: search, then verify or refine, then report."""
@@ -134,10 +131,7 @@ class Optimizer:
         optimum: Evaluation | None,
         sample: Evaluation | None,
     ) -> Refinement:
-        budget = self._builder.section.refinement.max_simulations
-        if budget is None:
-            budget = _SIMULATIONS_BY_VARIABLE * len(self._box.widths)
-        if budget:
+        if budget := self._builder.find_budget(len(self._box.widths)):
             LOGGER.info("Refining the optimum with at most %s simulations", budget)
         pairs: list[tuple[Kind, Any]] = [("global", optimum), ("sample", sample)]
         first = [Proposal(k, self._box.join(e.values), e.values) for k, e in pairs if e]
@@ -177,8 +171,8 @@ class Optimizer:
         settings = self._builder.optimizer_settings
         result = StepResult(verdict.summarize(is_true, predicted), {"history": history})
         result.summary |= {
-            "objective_name": section.objective_name,
-            "maximize_objective": section.maximize_objective,
+            "objective_name": self._goal.objective_name,
+            "maximize_objective": self._goal.sign < 0,
             "warnings": self._list_warnings(best, refinement) if best else [],
             "error": None if best else verdict.error or search.functions.error,
             "formulation": section.formulation.name,
@@ -202,11 +196,13 @@ class Optimizer:
         if steps:
             result.tables["refinement"] = verdict.tabulate_steps(steps)
             rows = result.summary["refinement"]["history"]
-            result.figures["Refinement"] = plot_refinement(rows, section.objective_name)
+            result.figures["Refinement"] = plot_refinement(
+                rows, self._goal.objective_name
+            )
             for surrogate in self._surrogates:
                 result.models[f"refined_{surrogate.name}"] = surrogate.fit_all()
         elif best:
-            result.figures["History"] = plot_history(history, section.objective_name)
+            result.figures["History"] = plot_history(history, self._goal.objective_name)
         return result
 
     def _list_warnings(

@@ -11,7 +11,12 @@ from gemseo.scenarios.mdo_scenario import MDOScenario
 from gemseo_clustering.gemseo_internals import check_optimizer
 from gemseo_clustering.study.config.algorithm_names import check_choice
 from gemseo_clustering.study.config.sections import Choice
-from gemseo_clustering.study.errors import StudyError, check_name, error_context
+from gemseo_clustering.study.errors import (
+    StudyError,
+    check_name,
+    check_names,
+    error_context,
+)
 from gemseo_clustering.study.optimization.goal import Goal
 from gemseo_clustering.study.simulation.couplings import (
     complete_mda_settings,
@@ -30,6 +35,9 @@ if TYPE_CHECKING:
 CONSTRAINT_PREFIX = "constraint_"
 """What tells the user's constraints from the others, in the names of the functions."""
 
+_SIMULATIONS_BY_VARIABLE = 15
+"""The default budget of a refinement."""
+
 
 class ScenarioBuilder:
     """A checked section, from which scenarios on any disciplines are created."""
@@ -38,6 +46,10 @@ class ScenarioBuilder:
     """The settings of the optimiser, as GEMSEO takes them."""
 
     def __init__(self, section: ScenarioSection, space: DesignSpace) -> None:
+        flags, n_objectives = section.maximize_objective, len(section.objective_names)
+        if isinstance(flags, list) and len(flags) != n_objectives:
+            text = f"Give one value, or one for each objective_name ({n_objectives})."
+            raise StudyError(text, "maximize_objective")
         self.section, self.space, self.goal = section, space, Goal(section)
         with error_context("formulation"):
             self._formulation = check_choice("formulation", section.formulation)
@@ -54,6 +66,11 @@ class ScenarioBuilder:
             settings=self._formulation.get("main_mda_settings", {}),
         )
 
+    def find_budget(self, n_variables: int) -> int:
+        """Return the number of simulations that a refinement may take."""
+        budget = self.section.refinement.max_simulations
+        return _SIMULATIONS_BY_VARIABLE * n_variables if budget is None else budget
+
     def check(self, disciplines: Sequence[Discipline]) -> None:
         """Check the scenario on some disciplines, without running them."""
         section = self.section
@@ -63,7 +80,9 @@ class ScenarioBuilder:
                 f"{name!r} is computed twice. If a surrogate stands in for a "
                 "discipline, name that one under the surrogate's key 'discipline'."
             )
-        check_name(section.objective_name, outputs, "output", "objective_name")
+        if isinstance(section.objective_name, list):
+            check_names(section.objective_name, outputs, "output", "objective_name")
+        check_name(self.goal.objective_name, outputs, "output", "objective_name")
         for position, constraint in enumerate(section.constraints):
             key = ("constraints", position, "output_name")
             check_name(constraint.output_name, outputs, "output", *key)
@@ -93,12 +112,15 @@ class ScenarioBuilder:
             settings.pop("start_at_equilibrium", None)
         scenario = MDOScenario(
             disciplines,
-            section.objective_name,
+            self.goal.objective_name,
             deepcopy(self.space),
-            maximize_objective=section.maximize_objective,
+            maximize_objective=self.goal.sign < 0,
             formulation_name=section.formulation.name,
             **settings,
         )
+        # GEMSEO has one direction for all objectives and, under IDF, one discipline.
+        for name in self.goal.objective_names[1:]:
+            scenario.add_observable(name)
         for position, constraint in enumerate(section.constraints):
             # An output may be bounded on both sides, and is stored under this name.
             name = f"{CONSTRAINT_PREFIX}{position}_{constraint.output_name}"

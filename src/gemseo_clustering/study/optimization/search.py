@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -13,7 +14,7 @@ from gemseo_clustering.study.errors import describe_exception
 from gemseo_clustering.study.optimization.descent import BlockedError, Descent
 from gemseo_clustering.study.optimization.failures import separate
 from gemseo_clustering.study.optimization.functions import Functions
-from gemseo_clustering.study.optimization.goal import Evaluation
+from gemseo_clustering.study.optimization.goal import Evaluation, Goal
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -36,6 +37,10 @@ _ROUGH_MAX_ITER = 40
 
 _RESOLUTION = 1e-3
 """The relative move along that edge under which the search has converged."""
+
+
+class SeveralCostsError(Exception):
+    """The objective has turned out to be a vector, which asks for a Pareto front."""
 
 
 class Search:
@@ -78,6 +83,12 @@ class Search:
             )
             self._settings = {"max_iter": _ROUGH_MAX_ITER * size} | self._settings
 
+    def redirect(self, functions: Functions, goal: Goal) -> Search:
+        """Return the same optimiser on other functions of the same variables."""
+        search = copy(self)
+        search.functions, search._goal = functions, goal
+        return search
+
     def run(self, start: Variables, box: Box | None = None) -> Evaluation | None:
         """Return the best evaluation that a start leads to, unless all fail.
 
@@ -91,6 +102,8 @@ class Search:
             others = box.locate(Halton(len(point), seed=0).random(_N_OTHER_STARTS))
             works = (p for p in others if not self.functions.evaluate(p)[0].error)
             point = next(works, point)
+        if self.functions.n_costs > 1:
+            raise SeveralCostsError
         if self._description.handle_integer_variables:
             return self._descend(point, box)
         return self._search_integers(point, box)

@@ -81,6 +81,40 @@ def list_outcome(scenario: Summary, units: dict[str, str]) -> Iterator[Row]:
             }
 
 
+def list_families(front: Summary, units: dict[str, str]) -> Iterator[Row]:
+    """Give the size, the rule and the objectives of each family of a front."""
+    for family in front["families"]:
+        row: Row = {"Family": str(family["cluster"]), "Designs": f"{family['size']:,}"}
+        for name in front["ranges"]:
+            row[f"Range of {_label(name, units).text}"] = format_ranges(
+                [family["ranges"][name]]
+            )[0]
+        yield row | (
+            _list_rule(family["rule"], "Rule") if front["families"][1:] else {}
+        )
+
+
+def list_representatives(front: Summary, units: dict[str, str]) -> Iterator[Row]:
+    """Give the representative of each family in a column, and say if it is verified."""
+    rows: dict[tuple[bool, str], Row] = {}
+    for family in front["families"]:
+        best, heading = family["representative"], f"Family {family['cluster']}"
+        state = Cell("verified", "") if best["verified"] else Cell("predicted", "alert")
+        cells: dict[tuple[bool, str], str | Cell] = {
+            (False, "State"): state,
+            (False, "Row of pareto.csv"): str(best["row"]),
+        }
+        values = best["objectives"].copy()
+        for name, components in (best["design"] | best["constraints"]).items():
+            values |= _name_components(name, components)
+        cells |= {
+            (True, _label(n, units).text): format_number(v) for n, v in values.items()
+        }
+        for key, cell in cells.items():
+            rows.setdefault(key, {"Representative": Cell(key[1])})[heading] = cell
+    yield from rows.values()
+
+
 def list_reasons(failures: Summary) -> Iterator[Row]:
     """Give each reason for which samples failed, and where."""
     for number, item in enumerate(failures["reasons"], start=1):

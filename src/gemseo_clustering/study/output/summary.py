@@ -6,6 +6,7 @@ from shutil import get_terminal_size
 
 from gemseo_clustering.description.formatting import count, format_share
 from gemseo_clustering.spelling import enumerate_names
+from gemseo_clustering.study.output.front_text import describe_families
 from gemseo_clustering.study.output.verdict import describe_error, state_verdict
 from gemseo_clustering.study.output.wording import (
     Summary,
@@ -25,6 +26,8 @@ def format_summary(summary: Summary) -> str:
     if scenario := summary.get("scenario"):
         design = _describe_design(scenario["design"]) if scenario["design"] else ""
         lines += [state_verdict(scenario) + design, *_indent(describe_search(scenario))]
+        if front := scenario.get("front"):
+            lines += _indent(describe_families(front))
     for samples in summary["samples"]:
         for source in list_sources(samples):
             lines += _indent(describe_source(source), 1)
@@ -126,9 +129,10 @@ def describe_search(scenario: Summary) -> list[str]:
             + _describe_design(optimum["design"])
         )
     failed = f", {scenario['n_failed']:,} failed" * bool(scenario["n_failed"])
+    solver = f" with {name}" if (name := scenario.get("sub_optimizer")) else ""
     message = scenario["message"] if scenario["completed"] else ""
     lines.append(
-        f"{scenario['optimizer']} under {scenario['formulation']}, "
+        f"{scenario['optimizer']}{solver} under {scenario['formulation']}, "
         f"{scenario['n_iterations']:,} iterations{failed}. {message}".rstrip()
     )
     return lines

@@ -6,6 +6,7 @@ from math import inf, sqrt
 
 from gemseo_clustering.description.formatting import count
 from gemseo_clustering.spelling import enumerate_names
+from gemseo_clustering.study.output.front_text import state_front
 from gemseo_clustering.study.output.wording import (
     Summary,
     format_failure_rule,
@@ -24,6 +25,8 @@ _COVERAGE_MARGIN = 0.05
 
 def state_verdict(scenario: Summary) -> str:
     """Say in one sentence what the design is worth, and give its objective."""
+    if front := scenario.get("front"):
+        return state_front(front)
     if (status := scenario["status"]) == "failed":
         return f"No valid design: every evaluation failed. {scenario['error']}"
     objective = f"{scenario['objective_name']} = {format_number(scenario['objective'])}"

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from copy import deepcopy
 from typing import TYPE_CHECKING
 
 from gemseo.utils.discipline import DummyDiscipline
 
+from gemseo_clustering.spelling import enumerate_names
 from gemseo_clustering.study.errors import StudyError
 from gemseo_clustering.study.optimization.assembly import (
     D,
@@ -16,7 +18,9 @@ from gemseo_clustering.study.optimization.assembly import (
 )
 from gemseo_clustering.study.optimization.box import Box
 from gemseo_clustering.study.optimization.optimizer import Optimizer
-from gemseo_clustering.study.optimization.scenario import ScenarioBuilder
+from gemseo_clustering.study.optimization.pareto.plan import TradePlan
+from gemseo_clustering.study.optimization.pareto.trade_study import TradeStudy
+from gemseo_clustering.study.optimization.search import SeveralCostsError
 from gemseo_clustering.study.optimization.true_model import TrueModel
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER
@@ -51,7 +55,8 @@ class OptimizationStep:
     ) -> None:
         if space is None:
             raise StudyError("A scenario needs the study's design_space.")
-        self._builder = builder = ScenarioBuilder(section, space)
+        self._trade = TradePlan(section, space)
+        self._builder = builder = self._trade.first_builder
         self._loaded, self._surrogates = loaded, surrogates
 
         proxies = [_copy_interface(item.discipline) for item in loaded]
@@ -82,9 +87,7 @@ class OptimizationStep:
     def run(self, samples: Sequence[SampleTable], simulator: Simulator) -> StepResult:
         """Optimise once the surrogates are fitted, given the samples of the study."""
         builder, section = self._builder, self._builder.section
-        LOGGER.info(
-            "Optimising %s with %s", section.objective_name, section.optimizer.name
-        )
+        LOGGER.info("Optimising %s", enumerate_names(section.objective_names))
         surrogates = [
             step.create_surrogate(builder.space, self._needed_names)
             for step in self._surrogates
@@ -96,12 +99,18 @@ class OptimizationStep:
             remote, [s.first_stand_in for s in surrogates]
         )
         markers = {name: v for s in surrogates for name, v in s.markers.items()}
-        true_model = None
-        if self._system:
-            true_model = TrueModel(simulator, self._system, self._box, markers)
-        return Optimizer(builder, self._box, surrogates, others, true_model).run(
-            samples
-        )
+
+        def create_true_model() -> TrueModel | None:
+            if self._system is None:
+                return None
+            return TrueModel(simulator, self._system, self._box, markers)
+
+        parts = self._box, surrogates, others
+        # The size of an output is known only once it has been computed.
+        with suppress(SeveralCostsError):
+            if len(section.objective_names) == 1:
+                return Optimizer(builder, *parts, create_true_model()).run(samples)
+        return TradeStudy(self._trade, *parts, create_true_model()).run(samples)
 
     def _list_hidden(self, item: LoadedDiscipline) -> list[str]:
         """List the outputs of a discipline that surrogates give."""

@@ -1,0 +1,1 @@
+"""Trade studies: the Pareto front of several objectives, and its families."""
