@@ -11,6 +11,9 @@ from gemseo_clustering.data.jitter import find_jitter, remove_jitter
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.statistics import is_constant
 
+_N_JITTER_SAMPLES = 50_000
+"""The number of samples that tell whether a column is constant but for its jitter."""
+
 
 class RobustScaler(Scaler):
     """Subtract the median, and divide by the range between the 10% and 90% quantiles.
@@ -20,7 +23,8 @@ class RobustScaler(Scaler):
     """
 
     def _fit(self, data: Array, *args: Any) -> None:
-        medians, spreads = measure_spreads(remove_jitter(data, find_jitter(data)))
+        jitters = find_jitter(data[:: len(data) // _N_JITTER_SAMPLES + 1])
+        medians, spreads = measure_spreads(remove_jitter(data, jitters))
         self.coefficient = 1 / np.where(
             spreads > 0, spreads, np.maximum(abs(medians), 1)
         )

@@ -32,7 +32,6 @@ from gemseo_clustering.study.simulation.simulator import Simulator
 from gemseo_clustering.study.steps.clustering import ClusteringStep
 from gemseo_clustering.study.steps.pooling import PooledSource
 from gemseo_clustering.study.steps.sampling import DOESource, TableSource
-from gemseo_clustering.study.steps.surrogate import SurrogateStep
 
 if TYPE_CHECKING:
     from gemseo_clustering.study.config.document import Document
@@ -44,6 +43,7 @@ if TYPE_CHECKING:
     from gemseo_clustering.study.samples import SampleTable
     from gemseo_clustering.study.simulation.workers.protocol import Pool
     from gemseo_clustering.study.steps.sampling import SampleSource
+    from gemseo_clustering.study.steps.surrogate import SurrogateStep
 
 _PACKAGES = (
     *("gemseo-clustering", "gemseo", "jax", "numpy"),
@@ -177,6 +177,8 @@ class Study:
     def _create_surrogate(
         self, section: SurrogateSection, position: int
     ) -> SurrogateStep:
+        from gemseo_clustering.study.steps.surrogate import SurrogateStep
+
         key = ("surrogates", position)
         item = None
         if section.discipline is not None:
