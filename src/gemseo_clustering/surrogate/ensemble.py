@@ -13,7 +13,7 @@ from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.mixture import Mixture, mix
 from gemseo_clustering.surrogate.process import Process
 
-DOUBT = 2.0
+DOUBT = 1.5
 """How many times wider than the gate draws it a border is for the error bars."""
 
 UNTRAINED_PART = (
@@ -123,19 +123,23 @@ class Ensemble:
         """Add each process's covariance and the scatter of the experts that may apply.
 
         This is the law of total variance, over the members and over their regimes.
+        A member passes on its error in proportion to its share, hence the squares.
         """
         product = "nko,mko->onm" if full else "nko,nko->on"
-        outputs = self.predict(inputs)
+        outputs, norms = self.predict(inputs), np.zeros(len(self.errors))
+        for member in self.members:
+            norms[member.columns] += member.shares**2
         total = np.zeros((len(self.errors), *[len(inputs)] * (1 + full)))
         for member in self.members:
             mixture = member.proxy or member.mixture
             if not isinstance(mixture.experts, Process):
                 raise NotImplementedError(UNTRAINED_PART)
+            shares = member.shares**2 / norms[member.columns]
             weights, experts = mixture.weigh(inputs), mixture.predict_experts(inputs)
-            scales = np.sqrt(member.shares * member.variances) * (
+            scales = np.sqrt(shares * member.variances) * (
                 mix(weights, experts) if mixture.log_sign else np.ones((len(inputs), 1))
             )
-            doubts = mixture.weigh(inputs, DOUBT)[:, :, None] * member.shares
+            doubts = mixture.weigh(inputs, DOUBT)[:, :, None] * shares
             gaps = np.sqrt(doubts) * (experts - outputs[:, None, member.columns])
             covariance = mixture.experts.compute_covariance(inputs, weights, full)
             covariance = covariance * np.einsum(

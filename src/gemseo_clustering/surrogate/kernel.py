@@ -18,7 +18,7 @@ from gemseo_clustering.engine.arrays import Array
 FREQUENCIES = np.pi / 3 * np.arange(1, 33)
 """The frequencies of the additive term, whose sines vanish at -1.5 and 1.5."""
 
-JITTER = 1e-10
+JITTER = 1e-12
 """The least noise, relative to the variance: it keeps the Cholesky factor real."""
 
 _MAX_EXPONENT = 60.0
@@ -98,12 +98,18 @@ class Kernel:
         if not self.lengths.size:
             return Terms(values, np.empty(0))
         squares = cdist(left / self.lengths, right / self.lengths, "sqeuclidean")
-        np.exp(np.maximum(-0.5 * squares, -_MAX_EXPONENT), out=values[-2])
-        squares = np.minimum(5 * self.roughness * squares, _MAX_EXPONENT**2)
-        distances = np.sqrt(squares)
-        decay = np.exp(-distances)
-        slope = (distances + 1) * decay
-        np.add(slope, squares * decay / 3, out=values[-1])
+        # The work is done in place, since allocating takes as long as computing.
+        smooth, rough = values[-2:]
+        np.multiply(squares, -0.5, out=smooth)
+        np.exp(np.maximum(smooth, -_MAX_EXPONENT, out=smooth), out=smooth)
+        squares *= 5 * self.roughness
+        slope = np.sqrt(np.minimum(squares, _MAX_EXPONENT**2, out=squares))
+        np.exp(np.negative(slope, out=rough), out=rough)
+        slope += 1
+        slope *= rough
+        rough *= squares
+        rough /= 3
+        rough += slope
         slope *= -5 / 6 * self.roughness
         return Terms(values, slope)
 
@@ -156,7 +162,8 @@ class Kernel:
     def amplitudes(self) -> Array:
         """The standard deviation of each sine, shaped (inputs, frequencies)."""
         variances, lengths = self.additive[:, :, None]
-        return np.sqrt(variances * lengths / (1 + (lengths * FREQUENCIES) ** 2) ** 3)
+        spectrum = (1 + (lengths * FREQUENCIES) ** 2) ** -3
+        return np.sqrt(variances * spectrum / spectrum.sum(axis=1, keepdims=True))
 
 
 def compute_sines(points: Array, order: int = 0) -> Array:
@@ -175,7 +182,10 @@ def invert_root(
     matrix: Array, diagonal: Array | float, jitter: float = JITTER
 ) -> Array:
     """Compute the triangular R such that R' R inverts a matrix plus a diagonal."""
-    matrix = matrix.copy()
-    matrix.flat[:: len(matrix) + 1] += diagonal + jitter * matrix.diagonal().mean()
-    factor = lapack.dpotrf(matrix.T, lower=True, overwrite_a=True)[0]
-    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+    while True:
+        shifted = matrix.copy()
+        shifted.flat[:: len(matrix) + 1] += diagonal + jitter * matrix.diagonal().mean()
+        factor, failure = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True)
+        if not failure or jitter > 1:
+            return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        jitter *= 10

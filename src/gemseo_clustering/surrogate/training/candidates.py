@@ -9,7 +9,6 @@ import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.statistics import ROUNDING, TINY
-from gemseo_clustering.surrogate.ensemble import DOUBT
 from gemseo_clustering.surrogate.kernel import Kernel
 from gemseo_clustering.surrogate.mixture import (
     BoxedPolynomials,
@@ -20,7 +19,6 @@ from gemseo_clustering.surrogate.mixture import (
     softmax,
     to_scale,
 )
-from gemseo_clustering.surrogate.scaling import Scaling
 from gemseo_clustering.surrogate.training.classifier import (
     MAX_SAMPLES,
     select_classifier,
@@ -35,8 +33,8 @@ SEARCH_SIZE = 600
 _SHARPNESSES = 4.0 ** np.arange(1, 5)
 """The last one rounds a crease over a few thousandths of the output's deviation."""
 
-_N_TUNINGS = 3
-_N_RELABELLINGS = 4
+_MAX_TUNINGS = 3
+_MAX_RELABELLINGS = 4
 
 
 @dataclass(frozen=True)
@@ -115,7 +113,12 @@ class Candidate:
 
 
 def fit_candidate(
-    samples: TrainingSet, kernel: Kernel, log_sign: int, labels: Array, min_size: int
+    samples: TrainingSet,
+    kernel: Kernel,
+    log_sign: int,
+    labels: Array,
+    min_size: int,
+    rival: float = np.inf,
 ) -> Candidate:
     """Tune the kernel and move samples to the regimes that suit them, in turn.
 
@@ -125,39 +128,35 @@ def fit_candidate(
         log_sign: The sign of the output if its logarithm is fitted, and else 0.
         labels: The regimes to start from.
         min_size: The number of samples that each regime must keep.
+        rival: The best score so far; a fit that is far behind it is given up.
     """
-    known, targets = samples.known, to_scale(samples.values, log_sign)
-    if known.sum() > SEARCH_SIZE:
+    if samples.known.sum() > SEARCH_SIZE:
         return _fit_gate(Candidate.create(samples, kernel, log_sign, labels))
-    standard = Scaling.from_moments(targets).apply(targets)[known, 0]
     fits: list[Candidate] = []
-    for _ in range(_N_TUNINGS):
-        kernel = tune(
-            kernel,
-            samples.points[known],
-            standard,
-            labels[known],
-            samples.weights[known],
-        )
-        fits.append(
-            fit := _fit_gate(Candidate.create(samples, kernel, log_sign, labels))
-        )
-        if len(fits) > 1 and fit.error > 0.9 * fits[-2].error:
-            break
-        predictions = fit.posterior.predictions
-        for _ in range(_N_RELABELLINGS):
-            moved = assign(targets, predictions, fit.weights)
-            sizes = np.bincount(moved[known], minlength=fit.n_experts)
-            if (moved == labels).all() or sizes.min() < min_size:
-                break
-            labels = moved
-            predictions = Candidate.create(
-                samples, kernel, log_sign, labels
-            ).posterior.predictions
-        if (labels == fit.labels)[known].all():
-            fits[-1] = replace(fit, labels=labels)
+    for _ in range(_MAX_TUNINGS):
+        kernel = tune(kernel, samples, log_sign, labels)
+        fit = _fit_gate(Candidate.create(samples, kernel, log_sign, labels))
+        limit = min([2 * rival] + [0.9 * earlier.error for earlier in fits])
+        fits.append(fit)
+        if (
+            fit.error > limit
+            or ((labels := _relabel(fit, min_size)) == fit.labels).all()
+        ):
             break
     return min(fits, key=lambda fit: fit.error)
+
+
+def _relabel(fit: Candidate, min_size: int) -> Array:
+    """Move samples between the regimes, under the same kernel and gate."""
+    samples, latest = fit.samples, fit
+    targets = to_scale(samples.values, fit.log_sign)
+    for _ in range(_MAX_RELABELLINGS if fit.gate else 0):
+        labels = assign(targets, latest.posterior.predictions, fit.weights)
+        sizes = np.bincount(labels[samples.known], minlength=fit.n_experts)
+        if (labels == latest.labels).all() or sizes.min() < min_size:
+            break
+        latest = Candidate.create(samples, fit.kernel, fit.log_sign, labels)
+    return latest.labels
 
 
 def assign(targets: Array, predictions: Array, weights: Array) -> Array:
@@ -173,16 +172,15 @@ def assign(targets: Array, predictions: Array, weights: Array) -> Array:
     noise = np.quantile(least, 0.8) + 1e-4 * least.mean() + TINY
     errors = np.nan_to_num(errors)
     # Student's heavy tails and a softer gate let neither overrule the other.
-    return (np.log(weights + TINY) / DOUBT - 2.5 * np.log(4 * noise + errors)).argmax(
-        axis=1
-    )
+    odds = np.log(weights + TINY) / 2 - 2.5 * np.log(4 * noise + errors)
+    return odds.argmax(axis=1)
 
 
 def _fit_gate(candidate: Candidate) -> Candidate:
     """Choose between a smooth maximum or minimum of the experts, and a classifier."""
     if candidate.n_experts == 1:
         return candidate
-    samples, (process, predictions, _) = candidate.samples, candidate.posterior
+    samples, (process, predictions, *_) = candidate.samples, candidate.posterior
     deviation = np.nanstd(to_scale(samples.values, candidate.log_sign)) + TINY**0.5
     options: list[tuple[Experts, Array]] = []
     for factor in np.r_[_SHARPNESSES, -_SHARPNESSES] / deviation:
@@ -190,6 +188,7 @@ def _fit_gate(candidate: Candidate) -> Candidate:
         crease = replace(process, coefficients=scores, mean=np.zeros(()))
         options.append((crease, softmax(factor * predictions[:, :, 0])))
 
+    # Where samples are many, the last ones are those that were left out in turn.
     rows = samples.known[::-1].cumsum()[::-1] <= MAX_SAMPLES
     targets = candidate.weights * (samples.weights * samples.known)[:, None]
 
@@ -205,4 +204,6 @@ def _fit_gate(candidate: Candidate) -> Candidate:
     )
     options.append((BoxedPolynomials(samples.box, step.scores), spread(step.guesses)))
     gate, weights = min(options, key=lambda option: candidate.score(option[1])[0])
-    return replace(candidate, gate=gate, weights=weights)
+    weights = np.where(np.isnan(weights), candidate.weights, weights)
+    labels = np.where(samples.known, candidate.labels, weights.argmax(axis=1))
+    return replace(candidate, gate=gate, weights=weights, labels=labels)

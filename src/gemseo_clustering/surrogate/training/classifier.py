@@ -27,7 +27,7 @@ _MAX_COEFFICIENTS = 200
 _MAX_SHARPENINGS = 6
 _MAX_NEWTON_STEPS = 12
 
-_MIN_GAIN = 0.97
+_MIN_GAIN = 0.9
 """The factor by which a sharper or more complex classifier must cut the score."""
 
 
@@ -59,7 +59,7 @@ def select_classifier(
         for classifier in sharpen(points, targets, degree):
             error = score(classifier.guesses) / _MIN_GAIN**degree
             scored.append((error, classifier))
-            if error > _MIN_GAIN * last:
+            if error > 0.97 * last:
                 break
             last = error
         best = min(scored, key=lambda pair: pair[0])[1]

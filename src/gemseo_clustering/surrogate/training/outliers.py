@@ -8,28 +8,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import islice
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.statistics import TINY
 from gemseo_clustering.surrogate.kernel import Kernel, invert_root
-from gemseo_clustering.surrogate.polynomials import count_terms
-from gemseo_clustering.surrogate.training.classifier import sharpen
 from gemseo_clustering.surrogate.training.likelihood import create_kernel
 
 _BLOCK_SIZE = 600
 _N_NEIGHBOURS = 8
 
-_FAR = 7.5
-"""A suspect's residual is this many times the median: five standard deviations."""
+_SUSPECT = 4.0
+_OUTLIER = 7.5
+"""The standardised residuals of a suspect and of an outlier, over the median one.
 
-_SUSPECT = 7.5
-_NOISE = 1e-4
+The second is five standard deviations, once the suspects are left out.
+"""
 
-_GROSS = 0.05
-"""It is also this share of the output's spread."""
+_LEAST_GROSS = 0.01
+_SPARSE_GROSS = 5.0
+"""An outlier's least residual over the output's spread is a + b / (sample count)."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,7 @@ def create_blocks(
     """Cut the samples into blocks, under a fitted kernel or else an all-purpose one."""
     if kernel is None:
         kernel = create_kernel(points.shape[1], None, additive=False)
-        kernel = replace(kernel, shared=np.array([10, 3, 1, 0, 1]), noise=_NOISE)
+        kernel = replace(kernel, shared=np.array([10, 3, 1, 0, 1]), noise=1e-4)
     for rows in _split(points, np.arange(len(points))):
         part = points[rows]
         same = 1.0 if labels is None else labels[rows, None] == labels[rows]
@@ -86,42 +86,49 @@ def screen(blocks: Iterator[Block], values: Array, trusted: Array) -> Array:
         trusted: The mask of the samples that are never outliers.
     """
     outliers = np.zeros(values.shape, bool)
-    values = standardise(values)
+    values = _standardise(values)
     for block in blocks:
         for column, part in enumerate(values[block.rows].T):
             # Fewer samples cannot judge each other.
-            if np.isfinite(part).sum() >= max(20, 3 * block.points.shape[1]):
-                suspects = _find_suspects(block, part, trusted[block.rows])
-                outliers[block.rows, column] = _restore_inliers(block, part, suspects)
+            if np.isfinite(part).sum() < max(20, 3 * block.points.shape[1]):
+                continue
+            suspects = _find_suspects(block, part, trusted[block.rows])
+            found = _restore_inliers(block, part, suspects, hear_suspects=True)
+            # Where outliers abound, three of them side by side are no feature.
+            if len(values) * found.mean() ** 3 > 0.15:
+                found = _restore_inliers(block, part, suspects, hear_suspects=False)
+            outliers[block.rows, column] = found
     return outliers
 
 
-def standardise(values: Array) -> Array:
+def _standardise(values: Array) -> Array:
     """Centre and scale each column, be it corrupted or mostly constant."""
     values = values - np.nanmedian(values, axis=0)
     for column in values.T:
-        moved = abs(column[abs(column) > 0])
-        if moved.size:
-            column /= 2 * np.quantile(moved, 0.8, method="lower")
+        if (moved := abs(column[abs(column) > 0])).size:
+            column /= 2 * np.quantile(moved, 0.8, method="lower") + TINY**0.5
     # The clip keeps a value such as 1e30 from swallowing every digit.
     return values.clip(-1e6, 1e6)
 
 
-def _measure(block: Block, values: Array, suspects: Array) -> tuple[Array, Array]:
-    """Return the residuals without the suspects, and how unlikely each is."""
+def _measure(
+    block: Block, values: Array, suspects: Array
+) -> tuple[Array, Array, Array]:
+    """Return the residuals without the suspects, their surprises and gross mask."""
     ignored = suspects | np.isnan(values)
     residuals, deviations = block.predict_left_out(values, ignored)
     residuals = np.nan_to_num(residuals)
     surprises = abs(residuals) / deviations
-    return residuals, surprises / (np.median(surprises[~ignored]) + 1e-30)
+    is_gross = abs(residuals) > _LEAST_GROSS + _SPARSE_GROSS / len(values)
+    return residuals, surprises / (np.median(surprises[~ignored]) + 1e-30), is_gross
 
 
 def _find_suspects(block: Block, values: Array, trusted: Array) -> Array:
     """Leave out the least likely samples, until none stands out; return their mask."""
     suspects = np.zeros(len(values), bool)
     while suspects.sum() < np.isfinite(values).sum() / 4:
-        residuals, surprises = _measure(block, values, suspects)
-        surprises[suspects | trusted | (abs(residuals) < _GROSS)] = 0
+        _, surprises, is_gross = _measure(block, values, suspects)
+        surprises[suspects | trusted | ~is_gross] = 0
         if surprises.max() <= _SUSPECT:
             break
         # An error spoils the residuals around it, so only the worst of a place goes.
@@ -130,21 +137,26 @@ def _find_suspects(block: Block, values: Array, trusted: Array) -> Array:
     return suspects
 
 
-def _restore_inliers(block: Block, values: Array, suspects: Array) -> Array:
+def _restore_inliers(
+    block: Block, values: Array, suspects: Array, hear_suspects: bool
+) -> Array:
     """Take back the suspects that others support; return the mask of the rest.
 
     Each one taken back may support the next, up to the top of a peak.
     """
+    near = block.neighbours
     while suspects.any():
-        residuals, surprises = _measure(block, values, suspects)
-        sizes, near = abs(residuals), block.neighbours
-        real = (surprises <= _FAR) | (sizes < _GROSS)
-        # Two suspects side by side support each other only if they agree in sign.
-        heard = ~suspects[near] | (residuals[near] * residuals[:, None] > 0)
+        residuals, surprises, is_gross = _measure(block, values, suspects)
+        sizes = abs(residuals)
+        real = (surprises <= _OUTLIER) | ~is_gross
+        agree = residuals[near] * residuals[:, None] > 0
+        heard = ~suspects[near] | (agree & hear_suspects)
         real |= _has_neighbour_support(sizes, heard * sizes[near])
         real |= _has_neighbour_support(surprises, heard * surprises[near])
-        if not (real & suspects).any():
-            real = _share_a_region(block.points, residuals, suspects)
+        # On a step the process is wrong, but a neighbour has the same value.
+        twins = abs(values[near] - values[:, None]) < 0.15 * sizes[:, None]
+        twins &= ~suspects[near] & (sizes[near] > 0.05 * sizes[:, None])
+        real |= twins[:, :6].any(axis=1)
         if not (real & suspects).any():
             break
         suspects = suspects & ~real
@@ -156,24 +168,6 @@ def _has_neighbour_support(sizes: Array, witnesses: Array) -> Array:
     three_near = (witnesses > sizes[:, None] / 5).sum(axis=1) >= 3
     two_nearest = (witnesses[:, :3] > sizes[:, None] / 3).sum(axis=1) >= 2
     return three_near | two_nearest
-
-
-def _share_a_region(points: Array, residuals: Array, suspects: Array) -> Array:
-    """Tell which suspects lie where the inputs foretell a residual of their sign.
-
-    The neighbours of a sample on a ridge or in a thin regime mostly lie outside it.
-    """
-    degree = 2 if 5 * count_terms(points.shape[1], 2) <= len(points) else 1
-    real = np.zeros_like(suspects)
-    for members in (suspects & (residuals < 0), suspects & (residuals > 0)):
-        if members.sum() < _N_NEIGHBOURS:
-            continue
-        targets = np.column_stack([members, ~members]).astype(float)
-        guesses = next(islice(sharpen(points, targets, degree), 2, None)).guesses[:, 0]
-        if guesses[members].sum() > max(4, members.sum() / 4):
-            inside = members & (guesses > 0.1)
-            real |= inside & (abs(residuals) < 3 * np.median(abs(residuals[inside])))
-    return real
 
 
 def _split(points: Array, rows: Array) -> Iterator[Array]:

@@ -39,6 +39,9 @@ class Posterior(NamedTuple):
     variances: Array
     """The variance of the sample's own expert, up to a factor, shaped (samples,)."""
 
+    scales: Array
+    """That factor for each output, by maximum likelihood."""
+
 
 def condition(
     kernel: Kernel, samples: TrainingSet, memberships: Array, log_sign: int
@@ -58,7 +61,7 @@ def condition(
     predictions[rows], variances[rows] = last.predictions, last.variances
     if is_exact and not known.all():
         predictions[~known] = last.process.evaluate(samples.inputs[~known])
-    return Posterior(last.process, predictions, variances)
+    return Posterior(last.process, predictions, variances, last.scales)
 
 
 def _solve(
@@ -94,7 +97,12 @@ def _solve(
     parts -= ((own * precision) @ memberships)[:, :, None] * residuals[:, None]
     parts -= np.einsum("nk,nko->no", memberships, parts)[:, None]
     process = Process(samples.box, kernel, points, memberships, coefficients, mean)
-    return Posterior(process, (mean + targets - residuals)[:, None] + parts, variances)
+    return Posterior(
+        process,
+        (mean + targets - residuals)[:, None] + parts,
+        variances,
+        (targets * coefficients).mean(axis=0),
+    )
 
 
 def _approximate(
@@ -125,7 +133,7 @@ def _approximate(
         )
         gram += features @ features.T
         moments += features @ (roots[:, None] * targets[rows])
-    root = invert_root(gram, kernel.noise + jitter, 0)
+    root = invert_root(gram, kernel.noise + jitter, 1e-16)
     solution = root.T @ (root @ moments)
     coefficients = solve_triangular(factor, solution, lower=True, trans="T")
     process = Process(
@@ -138,5 +146,5 @@ def _approximate(
     leverages = ((root @ features) ** 2).sum(axis=0).clip(max=1 - 1e-6)[:, None]
     predictions -= (residuals * leverages / (1 - leverages))[:, None]
     return Posterior(
-        process, predictions, process.compute_covariance(inputs, own, False)
+        process, predictions, process.compute_covariance(inputs, own, False), 0 * mean
     )

@@ -13,9 +13,12 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.surrogate.mixture import to_scale
 from gemseo_clustering.surrogate.polynomials import compute_terms, count_terms
+from gemseo_clustering.surrogate.scaling import Scaling
+from gemseo_clustering.surrogate.training.candidates import Candidate
 
-_N_STARTS = 24
+_N_STARTS = 12
 _MAX_CURVED_INPUTS = 6
 
 _PULLS = np.geomspace(3, 0.05, 8)
@@ -32,24 +35,18 @@ class Guess(NamedTuple):
 class RegimeFinder:
     """A source of guesses for the regimes of one output."""
 
-    def __init__(
-        self,
-        points: Array,
-        targets: Array,
-        slopes: Array,
-        degree: int,
-        rng: np.random.Generator,
-    ) -> None:
-        """Prepare the polynomials.
-
-        Args:
-            points: The inputs, in [-1, 1].
-            targets: The standardised output, shaped (samples,).
-            slopes: The gradients of a smooth fit, shaped like the points.
-            degree: The degree of the polynomials, 1 or 2.
-            rng: The source of the starts.
-        """
-        self.points, self.targets, self.rng = points, targets, rng
+    def __init__(self, single: Candidate, degree: int, seed: int | None) -> None:
+        """Prepare polynomials of degree 1 or 2, in the inputs that bend one expert."""
+        samples = single.samples.select(single.samples.known)
+        values = to_scale(samples.values, single.log_sign)
+        scaling = Scaling.from_moments(values)
+        self.points = points = samples.points
+        self.targets, self.rng = (
+            scaling.apply(values)[:, 0],
+            np.random.default_rng(seed),
+        )
+        slopes = single.posterior.process.differentiate(samples.inputs)[:, 0, 0]
+        slopes *= samples.box.width / scaling.width
         self.slopes, self.bends = slopes, slopes - slopes.mean(axis=0)
         order = self.bends.std(axis=0).argsort()[::-1]
         size = _MAX_CURVED_INPUTS
@@ -107,7 +104,7 @@ class RegimeFinder:
         ]
         starts = np.arange(_N_STARTS)
         stretches = np.array(metrics)[starts % 2]
-        stretches *= rng.exponential(size=stretches.shape) ** (starts[:, None] / 12)
+        stretches *= rng.exponential(size=stretches.shape) ** (starts[:, None] / 8)
         stretches *= 3**0.5 / np.linalg.norm(stretches, axis=1, keepdims=True)
         places = points * stretches[:, None]
         trend = self._regress(np.ones((1, 1, len(points))))[0][0].T

@@ -64,6 +64,11 @@ class TrainingSet:
         return int(np.nanmin(self.values) > 0) - int(np.nanmax(self.values) < 0)
 
 
+def count_levels(points: Array) -> Array:
+    """Count the distinct values of each input."""
+    return 1 + np.count_nonzero(np.diff(np.sort(points, axis=0), axis=0), axis=0)
+
+
 def group_columns(mask: Array) -> list[Array]:
     """List the positions of the columns of a mask, with equal columns together."""
     groups: dict[bytes, list[int]] = {}

@@ -11,47 +11,54 @@ import numpy as np
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.mixture import Mixture, to_scale
 from gemseo_clustering.surrogate.process import Process
-from gemseo_clustering.surrogate.scaling import Scaling
 from gemseo_clustering.surrogate.training.candidates import (
     Candidate,
     assign,
     fit_candidate,
 )
-from gemseo_clustering.surrogate.training.likelihood import create_kernel
+from gemseo_clustering.surrogate.training.likelihood import create_kernel, pretune
 from gemseo_clustering.surrogate.training.options import TrainingOptions
 from gemseo_clustering.surrogate.training.regimes import RegimeFinder
 from gemseo_clustering.surrogate.training.samples import TrainingSet
 
-EXACT = 1e-4
+EXACT = 1e-3
 """The score below which there is nothing left to gain."""
 
 _MAX_EXPERTS = 8
 
-_HANDICAP = 1.3
-"""The factor on the score for each further expert: regimes have seen every sample."""
+_MIN_GAIN = 1.3
+"""The factor by which one more expert must cut the error to be worth pursuing."""
 
-_POWER = 6
+_MAX_LAG = 10.0
+"""How many times worse than the best candidate a guess of the regimes may be."""
+
+_POWER = 4
 """The share of a candidate is inversely proportional to this power of its score."""
 
 _MIN_SHARE = 0.1
 
-_HOPELESS = 4
-"""How many times worse than the best candidate a guess of the regimes may be."""
-
 
 def search(samples: TrainingSet, options: TrainingOptions) -> list[Candidate]:
-    """Fit one process in each scale, then the best mixture in the better scale."""
-    dimension, labels = samples.points.shape[1], np.zeros(len(samples), int)
-    kernel = create_kernel(dimension, options.degree)
+    """Fit one process in each promising scale, then the best mixture in the better."""
+    labels = np.zeros(len(samples), int)
+    kernel = create_kernel(samples.points.shape[1], options.degree)
     signs = {0, samples.find_sign()} if options.is_default_expert else {0}
-    candidates = [
-        fit_candidate(samples, kernel, sign, labels, 0)
-        for sign in sorted(signs, key=abs)
-    ]
-    best = min(candidates, key=lambda candidate: candidate.error)
-    if mixtures := list(_grow(best, options)):
-        candidates.append(min(mixtures, key=lambda c: c.error * _HANDICAP**c.n_experts))
+    trials = (Candidate.create(samples, kernel, sign, labels) for sign in signs)
+    first, *others = (trial.log_sign for trial in sorted(trials, key=_get_error))
+    kernel = pretune(kernel, samples, first, labels)
+    candidates = [best := fit_candidate(samples, kernel, first, labels, 0)]
+    for sign in others:
+        if Candidate.create(samples, best.kernel, sign, labels).error < 2 * best.error:
+            candidates.append(fit_candidate(samples, best.kernel, sign, labels, 0))
+    # A logarithm would curve regimes that are plain, so it must be clearly better.
+    single = min(candidates, key=lambda c: c.error * _MIN_GAIN ** abs(c.log_sign))
+    if mixtures := list(_grow(single, options)):
+        candidates.append(pick(mixtures, options))
     return candidates
+
+
+def _get_error(candidate: Candidate) -> float:
+    return candidate.error
 
 
 def refit(
@@ -86,7 +93,8 @@ def compute_shares(candidates: Sequence[Candidate], options: TrainingOptions) ->
     """Weigh the candidates by their scores; shaped (candidates, outputs)."""
     counts = np.array([candidate.n_experts for candidate in candidates])
     scores = np.array([candidate.score(candidate.weights) for candidate in candidates])
-    scores *= _HANDICAP ** counts[:, None]
+    # The regimes have seen every sample, which flatters a mixture of many.
+    scores *= np.sqrt(counts)[:, None]
     if options.n_experts is not None:
         scores[counts < counts.max()] = np.inf
     if options.hard or not options.is_default_expert:
@@ -114,19 +122,10 @@ def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
         most = min(most, known.sum() // (3 * samples.points.shape[1] + 6))
     if most < 2 or (options.n_experts is None and single.error < EXACT):
         return
-    targets = to_scale(samples.values[known], log_sign)
-    scaling = Scaling.from_moments(targets)
-    slopes = single.posterior.process.differentiate(samples.inputs[known])[:, 0, 0]
-    finder = RegimeFinder(
-        samples.points[known],
-        scaling.apply(targets)[:, 0],
-        slopes * samples.box.width / scaling.width,
-        min(options.degree or 2, 2),
-        np.random.default_rng(options.seed),
-    )
+    finder = RegimeFinder(single, min(options.degree or 2, 2), options.seed)
     kernel = create_kernel(samples.points.shape[1], options.degree)
     kernel = replace(kernel, own=kernel.shared / 3)
-    lowest, lowest_guess, last_gain = single.error, np.inf, 1
+    lowest, lowest_guess, last_gain, lag = single.error, np.inf, 1, _MAX_LAG
     for count in range(most if options.n_experts else 2, most + 1):
         labels = np.zeros(len(samples), int)
         error, labels[known] = finder.guess(count, min_size)
@@ -134,12 +133,19 @@ def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
             clusters, samples = options.clusterer.cluster(samples, count)
             if np.bincount(clusters, minlength=count).min() >= min_size:
                 error, labels[known] = 0, clusters
-        is_better = error * _HANDICAP <= lowest_guess
-        if options.n_experts or (is_better and error < _HOPELESS * lowest):
-            candidate = fit_candidate(samples, kernel, log_sign, labels, min_size)
-            lowest = min(lowest, candidate.error)
-            yield candidate
-        if is_better:
+        if error * _MIN_GAIN <= lowest_guess:
             lowest_guess, last_gain = error, count
+        if options.n_experts or (last_gain == count and error < lag * lowest):
+            start = pretune(kernel, samples, log_sign, labels)
+            rival = np.inf if options.n_experts else lowest
+            yield (
+                fit := fit_candidate(samples, start, log_sign, labels, min_size, rival)
+            )
+            # After a disappointment, only a guess that is already ahead is tried.
+            lag = _MAX_LAG if fit.error * _MIN_GAIN < lowest else 1
+            lowest = min(lowest, fit.error)
+            # More experts cannot mend an error that lies on the borders.
+            if 3 * fit.score(np.eye(count)[fit.labels])[0] < fit.error:
+                return
         if lowest < EXACT or count >= last_gain + 2:
-            break
+            return

@@ -19,7 +19,11 @@ from gemseo_clustering.surrogate.training.candidates import SEARCH_SIZE, Candida
 from gemseo_clustering.surrogate.training.failures import find_markers, fit_failures
 from gemseo_clustering.surrogate.training.options import TrainingOptions
 from gemseo_clustering.surrogate.training.outliers import create_blocks, screen
-from gemseo_clustering.surrogate.training.samples import TrainingSet, group_columns
+from gemseo_clustering.surrogate.training.samples import (
+    TrainingSet,
+    count_levels,
+    group_columns,
+)
 from gemseo_clustering.surrogate.training.search import (
     EXACT,
     compute_shares,
@@ -277,13 +281,22 @@ def _estimate_errors(candidates: list[Candidate], shares: Array) -> Array:
 
 def _calibrate(candidate: Candidate) -> Array:
     """Find the factor that gives each output's variance the size of its errors."""
-    _, predictions, variances = candidate.posterior
+    samples, (_, predictions, variances, scales) = (
+        candidate.samples,
+        candidate.posterior,
+    )
     own = predictions[np.arange(len(predictions)), candidate.labels]
-    squares = (to_scale(candidate.samples.values, candidate.log_sign) - own) ** 2
-    return np.nanmean(squares / variances[:, None], axis=0) * _optimism(candidate) ** 2
+    squares = (to_scale(samples.values, candidate.log_sign) - own) ** 2 / variances[
+        :, None
+    ]
+    factors = np.nanmean(squares, axis=0)
+    # On a grid, the samples in line with one give it away, but not to the likelihood.
+    is_grid = 2 * count_levels(samples.points).max() <= len(samples)
+    factors = np.maximum(factors, scales if is_grid else np.sqrt(factors * abs(scales)))
+    return factors * _optimism(candidate) ** 2
 
 
 def _optimism(candidate: Candidate) -> float:
     """Estimate the true error over that of samples which the tuning has seen."""
     size, dimension = candidate.samples.known.sum(), candidate.samples.points.shape[1]
-    return 1 + 2 * dimension * candidate.n_experts / size + (30 / (size + 5)) ** 2
+    return 1 + 2.5 * dimension * candidate.n_experts / size + (30 / (size + 5)) ** 2
