@@ -1,9 +1,9 @@
-"""The mixture of experts beside GEMSEO's mixtures, egobox and one Gaussian process.
+"""The surrogate, with its default settings, beside Gaussian processes.
 
-    python benchmarks/surrogate.py {accuracy,count,smooth,optimum,speed,scaling}
+    python benchmarks/surrogate.py {responses,functions,held-out,optimum,speed,scaling}
 
-An error is the RMSE on 2,000 clean points over their standard deviation,
-and a figure is the median over the seeds.
+An error is the RMSE on clean test points over their standard deviation,
+and a figure is the median over the seeds or the splits.
 """
 
 import argparse
@@ -14,6 +14,7 @@ import warnings
 from dataclasses import replace
 from functools import partial
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -24,19 +25,43 @@ from gemseo.disciplines.surrogate import SurrogateDiscipline
 from gemseo.mlearning import create_regression_model
 from joblib import Memory
 from scipy.optimize import minimize
-from scipy.stats import gmean
+from scipy.stats import gmean, norm
 from scipy.stats.qmc import LatinHypercube
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
-from surrogate_problems import HELD_OUT, PROBLEMS, buckling, buckling_modes
+from surrogate_problems import (
+    HELD_OUT,
+    PROBLEMS,
+    RELEASE_0_1_0,
+    Problem,
+    buckling,
+    buckling_modes,
+)
 
-GAUSSIAN_PROCESS = {"n_restarts_optimizer": 1}
+BEST_PEERS = {
+    "airfoil_drag": 0.35,
+    "airfoil_lift": 0.10,
+    "borehole": 0.011,
+    "engine_thrust": 0.0069,
+    "flame_no": 0.018,
+    "friedman_20": 0.039,
+    "ishigami": 0.23,
+    "steam_temperature": 0.046,
+    "water_enthalpy": 0.28,
+    "wing_weight": 0.013,
+}
+"""The lower error of GEMSEO's default process and of egobox 0.38.1, a slow peer.
+
+egobox chose between a Matérn 5/2 and a squared-exponential kernel.
+"""
 
 
 def to_dataset(inputs, outputs):
-    dataset = IODataset()
-    dataset.add_input_variable("x", inputs)
-    dataset.add_output_variable("y", outputs)
-    return dataset
+    return IODataset.from_array(
+        np.column_stack([inputs, outputs]),
+        ["x", "y"],
+        {"x": inputs.shape[1], "y": outputs.size // len(inputs)},
+        {"x": "inputs", "y": "outputs"},
+    )
 
 
 def fit(name, inputs, outputs, **settings):
@@ -45,26 +70,25 @@ def fit(name, inputs, outputs, **settings):
     return model
 
 
-def fit_ours(inputs, outputs, count, **settings):
-    return fit("FuzzyMOERegressor", inputs, outputs, n_clusters=count, **settings)
+def fit_ours(inputs, outputs):
+    return fit("FuzzyMOERegressor", inputs, outputs)
 
 
-def fit_gemseo(inputs, outputs, count, clusterer="KMeans", hard=True):
-    dataset = to_dataset(inputs, outputs)
-    model = create_regression_model("MOERegressor", dataset, hard=hard)
-    model.set_clusterer(clusterer, n_clusters=count)
+def fit_gemseo(inputs, outputs):
+    model = create_regression_model("MOERegressor", to_dataset(inputs, outputs))
+    model.set_clusterer("KMeans", n_clusters=3)
     model.set_regressor("PolynomialRegressor", degree=2)
     model.learn()
     return model
 
 
-def fit_egobox(inputs, outputs, count):
+def fit_egobox(inputs, outputs):
     import egobox
 
-    return egobox.Gpx.builder(n_clusters=count, seed=0).fit(inputs, outputs)
+    return egobox.Gpx.builder(seed=0).fit(inputs, outputs)
 
 
-def fit_process(inputs, outputs, count):
+def fit_process(inputs, outputs):
     """Fit a Gaussian process that learns its noise, which outliers hurt less."""
     lengths = np.full(inputs.shape[1], 0.5)
     kernel = 1.0 * Matern(lengths, (0.01, 100), nu=2.5) + WhiteKernel(0.5, (1e-8, 10))
@@ -72,92 +96,89 @@ def fit_process(inputs, outputs, count):
     return fit("GaussianProcessRegressor", inputs, outputs, **settings)
 
 
-MIXTURES = {
-    f"{clusterer} {hard}": partial(fit_gemseo, clusterer=clusterer, hard=hard)
-    for clusterer, hard in product(["KMeans", "GaussianMixture"], [True, False])
-}
-PEERS = MIXTURES | {"egobox": fit_egobox, "GP alone": fit_process}
+FITS = {"ours": fit_ours, "process": fit_process, "egobox": fit_egobox}
 
 
-def measure_error(model, test):
-    points, truth = test
+def measure_error(model, points, truth):
     return np.sqrt(np.mean((model.predict(points).ravel() - truth) ** 2)) / truth.std()
 
 
-def try_peer(name, training, count, test):
-    try:
-        return measure_error(PEERS[name](*training, count), test)
-    except KeyboardInterrupt:
-        raise
-    except BaseException:  # egobox's panics are not Exceptions.
-        return np.nan
+def assess(name, inputs, outputs, points, truth):
+    """Return a model's error, its 95% coverage and its log score, lower if better."""
+    model = FITS[name](inputs, outputs)
+    if name == "egobox":
+        return {name: measure_error(model, points, truth)}
+    # GEMSEO's process gives its deviation in the units of its scaler.
+    unit = np.ptp(outputs) if name == "process" else 1
+    deviations = unit * model.predict_std(points).ravel() / truth.std()
+    errors = (model.predict(points).ravel() - truth) / truth.std()
+    return {
+        name: np.sqrt(np.mean(errors**2)),
+        f"{name} coverage": np.mean(abs(errors) < 1.96 * deviations),
+        f"{name} score": -norm.logpdf(errors, scale=deviations).mean(),
+    }
 
 
-def compare_accuracy(problems, seeds, run_peer):
+def compare(splits, peers, options):
+    """Return the median errors, and the mean coverages and scores, of some splits."""
+    assess_peer = Memory(options.cache, verbose=0).cache(assess)
+    runs = [assess("ours", *split) for split in splits]
+    for (run, split), peer in product(zip(runs, splits, strict=True), peers):
+        run |= assess_peer(peer, *split)
+    runs = pd.DataFrame(runs)
+    return runs.mean().to_dict() | runs[["ours", *peers]].median().to_dict()
+
+
+def read_responses(folder):
+    """Read the three splits of each file NAME.npz: x0, y0, x_test0, y_test0..."""
+    if folder is None:
+        raise SystemExit("This part needs --folder.")
+    return {
+        path.stem: [
+            (
+                data[f"x{i}"],
+                data[f"y{i}"].ravel(),
+                data[f"x_test{i}"],
+                data[f"y_test{i}"].ravel(),
+            )
+            for i in range(3)
+        ]
+        for path in sorted(folder.glob("*.npz"))
+        for data in [np.load(path)]
+    }
+
+
+def draw_splits(problem, options, corrupted=False):
+    test = problem.sample_test()
+    return [(*problem.sample(seed, corrupted), *test) for seed in range(options.seeds)]
+
+
+def compare_responses(options):
+    rows = {}
+    for name, splits in read_responses(options.folder).items():
+        rows[name] = row = compare(splits, ["process"], options)
+        row["ratio"] = row["ours"] / BEST_PEERS.get(name, row["process"])
+    print(f"Process ratio: {gmean(show('Responses', rows)['ratio']):.2f}")
+
+
+def compare_functions(options):
     for corrupted in (False, True):
         rows = {}
-        for name, problem in problems.items():
-            count, test, runs = problem.n_clusters, problem.sample_test(), []
-            for seed in seeds:
-                training = problem.sample(seed, corrupted)
-                model = fit_ours(*training, count)
-                runs.append(
-                    {peer: run_peer(peer, training, count, test) for peer in PEERS}
-                    | {"ours": measure_error(model, test)}
-                    | {"rejected": len(model.rejected_samples) / problem.n_samples}
-                )
-            runs = pd.DataFrame(runs)
-            medians = runs.median()
-            baseline = medians[list(MIXTURES)].min()
-            rows[name] = {
-                "ours": medians["ours"],
-                "GEMSEO's best": baseline,
-                "ratio": medians["ours"] / baseline,
-                **medians[["egobox", "GP alone"]],
-                "egobox crashes": runs["egobox"].isna().sum(),
-                "most rejected": runs["rejected"].max(),
-            }
-        table = show("Corrupted" if corrupted else "Clean", rows)
-        for title, names in {"Tuning": PROBLEMS, "Held-out": HELD_OUT}.items():
-            ratios = table["ratio"].filter(names).clip(lower=0.01)
-            if len(ratios):
-                print(f"{title} problems: geometric mean ratio {gmean(ratios):.3f}")
+        for name, problem in PROBLEMS.items():
+            splits = draw_splits(problem, options, corrupted)
+            rows[name] = row = compare(splits, ["process"], options)
+            row["over 0.1.0"] = row["ours"] / RELEASE_0_1_0[name][corrupted]
+            row["over process"] = row["ours"] / row["process"]
+        show("Corrupted" if corrupted else "Clean", rows)
 
 
-def compare_counts(problems, seeds, _):
+def compare_held_out(options):
     rows = {}
-    for name, problem in problems.items():
-        test = problem.sample_test()
-        rows[name] = {
-            count: np.median(
-                [
-                    measure_error(fit_ours(*problem.sample(s), count), test)
-                    for s in seeds
-                ]
-            )
-            for count in ["auto", *range(1, 7)]
-        }
-        rows[name]["ratio"] = rows[name]["auto"] / min(
-            rows[name][k] for k in range(1, 7)
-        )
-    print(f"Geometric mean: {gmean(show('Error by count', rows)['ratio']):.2f}")
-
-
-def compare_smooth(problems, seeds, _):
-    settings = {
-        "expert": "GaussianProcessRegressor",
-        "expert_settings": GAUSSIAN_PROCESS,
-    }
-    rows = {}
-    for name in sorted(problems.keys() & {"Rosenbrock", "Branin"}):
-        test = problems[name].sample_test()
-        for seed in seeds:
-            training = problems[name].sample(seed)
-            model = fit_ours(*training, "auto", **settings)
-            alone = fit("GaussianProcessRegressor", *training, **GAUSSIAN_PROCESS)
-            ratio = measure_error(model, test) / measure_error(alone, test)
-            rows[name, seed] = {"count": model.n_clusters, "ratio": ratio}
-    show("Gaussian-process experts over one Gaussian process", rows)
+    for name, problem in HELD_OUT.items():
+        splits = draw_splits(problem, options)
+        rows[name] = row = compare(splits, ["process", "egobox"], options)
+        row["ratio"] = row["ours"] / min(row["process"], row["egobox"])
+    print(f"Process ratio: {gmean(show('Held-out functions', rows)['ratio']):.2f}")
 
 
 def compute_mass(x):
@@ -172,7 +193,7 @@ def differentiate_mass(x):
     return np.array([[-h / a**2, -h / b**2, 1 / a + 1 / b, 1]])
 
 
-def compare_optima(_, seeds, __):
+def compare_optima(options):
     best = minimize(
         lambda x: compute_mass(x)[0],
         np.full(4, 1.5),
@@ -182,8 +203,8 @@ def compare_optima(_, seeds, __):
     rows = {}
     for corrupted, fit_model in product((False, True), (fit_ours, fit_gemseo)):
         runs = []
-        for seed in seeds:
-            model = fit_model(*PROBLEMS["buckling"].sample(seed, corrupted), 3)
+        for seed in range(options.seeds):
+            model = fit_model(*PROBLEMS["buckling"].sample(seed, corrupted))
             for start in 1 + LatinHypercube(4, seed=seed).random(9):
                 result = optimise(model, start)
                 runs.append(
@@ -222,47 +243,61 @@ def clock(function, repeat=3):
     return min(timeit.repeat(function, number=1, repeat=repeat))
 
 
-def compare_speed(problems, seeds, _):
-    rows = {}
-    for name, problem in problems.items():
-        if problem.n_samples == 400:
-            count, runs = problem.n_clusters, []
-            for seed in seeds:
-                training = problem.sample(seed)
-                runs.append(
-                    [
-                        clock(partial(f, *training, count), 1)
-                        for f in (fit_ours, fit_egobox)
-                    ]
-                )
-            ours, theirs = np.median(runs, axis=0)
-            rows[name] = {"ours": ours, "egobox": theirs, "ratio": ours / theirs}
-    print(f"Geometric mean: {gmean(show('Seconds a fit', rows)['ratio']):.2f}")
+def compare_speed(options):
+    groups = {"functions": {name: p.sample(0) for name, p in PROBLEMS.items()}}
+    if options.folder:
+        responses = read_responses(options.folder)
+        groups["responses"] = {name: s[0][:2] for name, s in responses.items()}
+    fit_ours(*PROBLEMS["jumps"].sample(0))  # Imports are not what is measured.
+    for title, trainings in groups.items():
+        rows = {}
+        for name, training in trainings.items():
+            ours, theirs = (
+                clock(partial(f, *training), 1) for f in (fit_ours, fit_egobox)
+            )
+            rows[name] = {"ours": ours, "egobox": theirs, "speed-up": theirs / ours}
+        table = show(f"Seconds a fit on the {title}", rows)
+        print(f"Geometric mean: {gmean(table['speed-up']):.2f}")
 
-    inputs, outputs = PROBLEMS["buckling"].sample(0)
-    for point in (inputs[0], {"x": inputs[0]}):
+    rows = {}
+    for name in ("buckling", "Sobieski", "stall"):
+        inputs, outputs = PROBLEMS[name].sample(0)
         ours, theirs = (
-            1e6 * clock(partial(fit_model(inputs, outputs, 3).predict, point), 500)
+            1e6 * clock(partial(fit_model(inputs, outputs).predict, inputs[0]), 200)
             for fit_model in (fit_ours, fit_gemseo)
         )
-        print(
-            f"One point as {type(point).__name__}: {ours:.0f} us, "
-            f"MOERegressor {theirs:.0f} us, {theirs / ours:.1f} times more"
-        )
+        rows[name] = {"ours": ours, "MOERegressor": theirs, "speed-up": theirs / ours}
+    show("Microseconds a prediction", rows)
 
 
-def measure_scaling(*_):
-    fit_ours(*PROBLEMS["jumps"].sample(0), 1)  # Imports are not what is measured.
+def measure_scaling(_):
+    def wide(*x):
+        return np.sin(np.linspace(1, 0, 30) ** 3 @ x) + x[0] * x[1] + abs(x[2] - x[3])
+
+    problems = {
+        n: replace(PROBLEMS["buckling"], n_samples=n) for n in (5_000, 20_000, 100_000)
+    }
+    problems["2,000 in 30 inputs"] = Problem(wide, [0] * 30, [1] * 30, 2000)
     rows = {}
-    for n_samples in (1_000, 10_000, 100_000):
-        problem = replace(PROBLEMS["buckling"], n_samples=n_samples)
-        learn = partial(fit_ours, *problem.sample(0, corrupted=True), 3)
+    for name, problem in problems.items():
+        training = problem.sample(0, corrupted=True)
         tracemalloc.start()
-        error = measure_error(learn(), problem.sample_test())
-        peak = tracemalloc.get_traced_memory()[1] / 1e6
+        start = timeit.default_timer()
+        model = fit_ours(*training)
+        rows[name] = {
+            "seconds": timeit.default_timer() - start,
+            "peak MB": tracemalloc.get_traced_memory()[1] / 1e6,
+            "error": measure_error(model, *problem.sample_test()),
+        }
         tracemalloc.stop()
-        rows[n_samples] = {"seconds": clock(learn, 1), "peak MB": peak, "error": error}
-    show("Corrupted buckling, 3 experts", rows)
+    show("Corrupted samples", rows)
+
+    inputs = LatinHypercube(4, seed=0).random(150)
+    kinks = (
+        abs(inputs[:, :1] - np.linspace(0, 1, 500)) + inputs[:, 1:2] * inputs[:, 2:3]
+    )
+    seconds = clock(partial(fit_ours, inputs, kinks), 1)
+    print(f"500 outputs with a kink each: {seconds:.1f} s")
 
 
 def show(title, rows):
@@ -272,26 +307,21 @@ def show(title, rows):
 
 
 PARTS = {
-    "accuracy": compare_accuracy,
-    "count": compare_counts,
-    "smooth": compare_smooth,
+    "responses": compare_responses,
+    "functions": compare_functions,
+    "held-out": compare_held_out,
     "optimum": compare_optima,
     "speed": compare_speed,
     "scaling": measure_scaling,
 }
 
 if __name__ == "__main__":
-    every = PROBLEMS | HELD_OUT
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=PARTS)
-    parser.add_argument("--problems", nargs="+", choices=every, default=every)
+    parser.add_argument("--folder", type=Path, help="the folder of the responses")
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--cache", help="a folder that keeps the peers' errors")
     options = parser.parse_args()
     logging.disable(logging.ERROR)
     warnings.simplefilter("ignore")
-    PARTS[options.part](
-        {name: every[name] for name in options.problems},
-        range(options.seeds),
-        Memory(options.cache, verbose=0).cache(try_peer),
-    )
+    PARTS[options.part](options)

@@ -10,13 +10,12 @@ from scipy.stats.qmc import LatinHypercube
 
 @dataclass(frozen=True)
 class Problem:
-    """A function on a box, with its numbers of samples and of experts."""
+    """A function on a box, with its number of samples."""
 
     function: Callable
     lower: list[float]
     upper: list[float]
     n_samples: int
-    n_clusters: int
     on_grid: bool = False
 
     def sample(self, seed, corrupted=False):
@@ -115,26 +114,100 @@ def pipe(speed, diameter, roughness):
 
 
 PROBLEMS = {
-    "jumps": Problem(jumps, [0], [1], 200, 3),
-    "kinks 2": Problem(kinks, [-1] * 2, [1] * 2, 200, 4),
-    "kinks 5": Problem(kinks, [-1] * 5, [1] * 5, 400, 5),
-    "kinks 10": Problem(kinks, [-1] * 10, [1] * 10, 400, 5),
-    "Rosenbrock": Problem(rosenbrock, [-2] * 2, [2] * 2, 225, 3, on_grid=True),
-    "wavy step": Problem(wavy_step, [0] * 2, [1] * 2, 400, 2),
-    "buckling": Problem(buckling, [1] * 4, [2] * 4, 400, 3),
-    "Branin": Problem(branin, [-5, 0], [10, 15], 200, 5),
+    "jumps": Problem(jumps, [0], [1], 200),
+    "kinks 2": Problem(kinks, [-1] * 2, [1] * 2, 200),
+    "kinks 5": Problem(kinks, [-1] * 5, [1] * 5, 400),
+    "kinks 10": Problem(kinks, [-1] * 10, [1] * 10, 400),
+    "Rosenbrock": Problem(rosenbrock, [-2] * 2, [2] * 2, 225, on_grid=True),
+    "wavy step": Problem(wavy_step, [0] * 2, [1] * 2, 400),
+    "buckling": Problem(buckling, [1] * 4, [2] * 4, 400),
+    "Branin": Problem(branin, [-5, 0], [10, 15], 200),
     "Sobieski": Problem(
         sobieski_mass,
         [0.01, 2.5, 40, 500, 0.1, 0.75],
         [0.09, 8.5, 70, 1500, 0.4, 1.25],
         400,
-        3,
     ),
+    "stall": Problem(stall, [0, 0.1, 5], [22, 0.7, 12], 300),
+    "contact": Problem(contact, [-1, 0.2, 0.5, 0.5], [1, 0.6, 2, 1.5], 400),
+    "pipe": Problem(pipe, [0.3, 0.03, 0], [2, 0.07, 0.03], 300),
 }
+
+RELEASE_0_1_0 = {
+    "jumps": (0.0805, 0.071),
+    "kinks 2": (6.97e-05, 7.11e-05),
+    "kinks 5": (0.169, 0.186),
+    "kinks 10": (0.266, 0.27),
+    "Rosenbrock": (2.48e-05, 2.42e-05),
+    "wavy step": (0.118, 0.136),
+    "buckling": (0.0175, 0.0293),
+    "Branin": (9.88e-05, 8.96e-05),
+    "Sobieski": (0.0227, 0.0185),
+    "stall": (0.113, 0.167),
+    "contact": (0.00153, 0.00597),
+    "pipe": (0.0703, 0.0875),
+}
+"""The errors of release 0.1.0 with its defaults, clean and corrupted, on 5 seeds."""
+
+
+def exchanger(area, flow, ratio, fouling):
+    """The effectiveness of a counterflow heat exchanger."""
+    decay = np.exp(-area * flow**-0.2 / (1 + fouling * flow**0.8) * (1 - ratio))
+    return (1 - decay) / (1 - ratio * decay)
+
+
+def breguet(mach, lift_to_drag, consumption, fuel, empty, payload):
+    """The range of an aircraft whose drag rises past Mach 0.75."""
+    efficiency = lift_to_drag / (1 + 40 * np.maximum(mach - 0.75, 0) ** 2)
+    return mach * efficiency / consumption * np.log(1 + fuel / (empty + payload))
+
+
+def column(length, radius, wall, modulus, strength):
+    """The load of a tube that yields, buckles as a whole or wrinkles."""
+    whole = np.pi**2 * modulus * radius**2 / (2 * length**2)
+    stress = np.min([strength, whole, 0.2 * modulus * wall / radius], axis=0)
+    return radius * wall * stress
+
+
+def turbine(wind, radius, density):
+    """The power of a wind turbine, which is capped, and stopped in a storm."""
+    power = np.minimum(0.7e-6 * density * radius**2 * wind**3, 3)
+    return np.where(wind < 22, power, 0.02 * wind)
+
+
+def plate(speed, length, turbulence):
+    """The heat transfer of a plate, whose boundary layer turns turbulent."""
+    reynolds = speed * length / 1.5e-5
+    is_laminar = reynolds < 8e5 / (1 + turbulence)
+    return np.where(is_laminar, 0.3 * reynolds**0.5, 0.026 * reynolds**0.8) / length
+
+
+def oscillator(time, damping, stiffness):
+    return np.exp(-damping * time) * np.cos(np.sqrt(stiffness - damping**2) * time)
+
+
+def two_peaks(*x):
+    x = np.array(x).T
+    first, second = ((x - 0.3) ** 2).sum(axis=1), ((x - 0.75) ** 2).sum(axis=1)
+    return np.exp(-4 * first) + 0.7 * np.exp(-7 * second)
+
+
+def springs(*stiffnesses):
+    """The stiffness of five pairs of springs in series."""
+    pairs = np.add(stiffnesses[:5], stiffnesses[5:])
+    return 1 / (np.arange(1, 6) @ (1 / pairs))
+
 
 # No choice in the method was made on these.
 HELD_OUT = {
-    "stall": Problem(stall, [0, 0.1, 5], [22, 0.7, 12], 300, 2),
-    "contact": Problem(contact, [-1, 0.2, 0.5, 0.5], [1, 0.6, 2, 1.5], 400, 3),
-    "pipe": Problem(pipe, [0.3, 0.03, 0], [2, 0.07, 0.03], 300, 2),
+    "exchanger": Problem(exchanger, [0.3, 0.3, 0.1, 0], [5, 3, 0.9, 1], 40),
+    "Breguet": Problem(
+        breguet, [0.6, 12, 0.5, 10, 35, 5], [0.9, 20, 0.8, 30, 50, 20], 90
+    ),
+    "column": Problem(column, [500, 20, 0.3, 6e4, 200], [2500, 60, 2, 8e4, 450], 150),
+    "turbine": Problem(turbine, [3, 35, 1], [25, 55, 1.3], 150),
+    "plate": Problem(plate, [2, 0.2, 0], [25, 1, 2], 150),
+    "oscillator": Problem(oscillator, [0, 0.1, 2], [6, 0.6, 6], 120),
+    "two peaks": Problem(two_peaks, [0] * 4, [1] * 4, 100),
+    "springs": Problem(springs, [0.5] * 10, [3] * 10, 60),
 }

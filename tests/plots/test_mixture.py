@@ -59,6 +59,13 @@ def test_rejected_samples_stay_out_of_the_learning_error(model):
     assert len(find(figure, "samples").get_offsets()) == 148
 
 
+def test_markers_are_drawn_as_failures():
+    outputs = crease(X)
+    outputs[:10] = -999
+    figure = plot_regimes(learn(X, outputs))
+    assert np.array_equal(find(figure, "failed").get_xydata(), X[:10])
+
+
 def test_wrong_requests_are_explained(model):
     with pytest.raises(ValueError, match="no output 'z'"):
         plot_predictions(model, "z")

@@ -36,7 +36,7 @@ def test_a_step_is_exact_away_from_its_edge():
     assert model.predict(points)[:, 0] == pytest.approx(step(points), abs=0.02)
 
 
-def test_a_smooth_function_gains_from_blending():
+def test_a_smooth_function_gains_from_more_polynomials():
     alone, blended = (learn(X, wave(X), n_clusters=n, **POLYNOMIAL) for n in (1, 4))
     assert measure_error(blended, wave) < measure_error(alone, wave) / 5
 

@@ -53,7 +53,11 @@ def plot_regimes(
     Raises:
         ValueError: If the variables are not two of the column names.
     """
-    inputs, outputs, rejected = _read_learning_samples(model)
+    inputs, outputs, lost = _read_learning_samples(model)
+    # With many outputs, every sample may have lost one.
+    lost = lost[:, :1] if lost.any(axis=1).all() else lost
+    rejected = lost.sum(axis=1) > 0
+    failed = (np.isnan(outputs) & lost).sum(axis=1) > 0
     input_names, output_names = model.input_columns.names, model.output_columns.names
     variables = variables or _choose_variables(model, inputs[~rejected])
     if isinstance(variables, str) or len(variables) != 2:
@@ -63,7 +67,6 @@ def plot_regimes(
     plane = choose_plane(data, input_names + output_names, variables)
 
     axes = style.create_axes(axes)
-    failed = np.isnan(outputs).any(axis=1)
     window = _draw(axes, plane.project(data), model.labels, rejected, failed)
     if plane.names == input_names:
         _draw_weights(axes, model)
@@ -110,21 +113,23 @@ def plot_predictions(
     else:
         inputs = model.input_columns.read(data)
         observed = _blank_failures(model.output_columns.read(data, finite=False))
-        rejected = np.isnan(observed).any(axis=1)
-    if rejected.all():
-        msg = "No sample has finite outputs."
+        rejected = np.isnan(observed)
+    if rejected.all(axis=0).any():
+        msg = f"No sample has a finite {names[rejected.all(axis=0).argmax()]!r}."
         raise ValueError(msg)
 
     predicted = model.predict(inputs)
-    errors = np.sqrt(((predicted - observed)[~rejected] ** 2).mean(axis=0))
-    spreads = observed[~rejected].std(axis=0)
+    kept = np.where(rejected, np.nan, observed)
+    errors = np.sqrt(np.nanmean((predicted - kept) ** 2, axis=0))
+    spreads = np.nanstd(kept, axis=0)
     worst = (errors / np.where(spreads > 0, spreads, np.inf)).argmax()
     column = names.index(output) if output else worst
 
     axes = style.create_axes(axes)
     places = np.column_stack([observed[:, column], predicted[:, column]])
-    labels = model.predict_class(inputs)[:, 0]
-    window = _draw(axes, places, labels, rejected, np.isnan(observed).any(axis=1))
+    labels = model.predict_class(inputs, names[column])[:, 0]
+    rejected = rejected[:, column]
+    window = _draw(axes, places, labels, rejected, np.isnan(observed[:, column]))
     axes.axline(
         (window.lower[0],) * 2, slope=1, color=style.INK, linewidth=0.6, zorder=0
     )
@@ -141,12 +146,16 @@ def plot_predictions(
 def _read_learning_samples(
     model: FuzzyMOERegressor,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the inputs, the outputs, and the mask of the rejected samples."""
+    """Return the inputs, the outputs, and the mask of the rejected values."""
     if not model.is_trained:
         msg = "The model must be trained before it is drawn; call learn()."
         raise RuntimeError(msg)
-    rejected = np.isin(model.learning_samples_indices, model.rejected_samples)
-    return model.input_data, _blank_failures(model.output_data), rejected
+    failed = np.isin(model.learning_samples_indices, model.failed_samples)
+    # A marker of failure is no observation.
+    outputs = np.where(
+        model.rejected_values & failed[:, None], np.nan, model.output_data
+    )
+    return model.input_data, _blank_failures(outputs), model.rejected_values
 
 
 def _blank_failures(outputs: np.ndarray) -> np.ndarray:

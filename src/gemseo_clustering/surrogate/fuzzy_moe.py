@@ -344,7 +344,7 @@ class FuzzyMOERegressor(
         return Findings("The regimes and the relative error of each output", table)
 
     def _fit(self, input_data: Array, output_data: Array) -> None:
-        """GEMSEO's hook, which :meth:`.learn` replaces."""
+        """GEMSEO's hook is not used: the training needs the user's units."""
         raise NotImplementedError
 
     def _predict(self, input_data: Array) -> Array:

@@ -18,7 +18,7 @@ from gemseo_clustering.engine.arrays import Array
 FREQUENCIES = np.pi / 3 * np.arange(1, 33)
 """The frequencies of the additive term, whose sines vanish at -1.5 and 1.5."""
 
-JITTER = 1e-12
+JITTER = 1e-10
 """The least noise, relative to the variance: it keeps the Cholesky factor real."""
 
 _MAX_EXPONENT = 60.0

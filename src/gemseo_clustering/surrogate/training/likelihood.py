@@ -42,7 +42,7 @@ _PRIORS: dict[str, tuple[Any, ...]] = {
     "shared": (0.0, 3.0, 3.0),
     "own": (-2.0, 4.0, 3.0),
     "noise": (-10.0, 10.0, 3.0),
-    "bends": (0.0, 0.5, 0.5),
+    "bends": (0.0, 0.2, 0.2),
     "lengths": (0.0, 1.5, 0.7),
     "roughness": (0.0, 1.0, 1.0),
     "additive": ([[-3.0], [-1.0]], [[4.0], [1.5]], [[3.0], [1.0]]),
@@ -149,8 +149,7 @@ class _SearchSpace:
         shortest = np.log(_LEAST_LENGTH / (n_levels - 1).clip(1))
         least = dict.fromkeys(names, -np.inf)
         lower = self.flatten(
-            least
-            | {"lengths": shortest, "additive": np.add(shortest, [[-np.inf], [0]])}
+            least | {"lengths": shortest, "additive": shortest + np.c_[[-np.inf, 0]]}
         )
         reach = 7 * self.deviations.clip(max=3)
         self.bounds = (

@@ -124,7 +124,9 @@ def _approximate(
     factor, order, rank, _ = lapack.dpstrf(prior, tol=jitter, lower=True)
     centres, factor = order[:rank] - 1, np.asfortranarray(factor[:rank, :rank])
     gram, moments = np.zeros((rank, rank)), np.zeros((rank, targets.shape[1]))
-    for rows in np.array_split(np.arange(len(points)), len(points) // _BATCH_SIZE):
+    for rows in np.array_split(
+        np.arange(len(points)), max(len(points) // _BATCH_SIZE, 1)
+    ):
         overlaps = memberships[rows] @ memberships[centres].T
         cross = kernel.compute(points[rows], points[centres], overlaps)
         roots = np.sqrt(samples.weights[rows])

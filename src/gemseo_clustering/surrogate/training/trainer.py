@@ -33,8 +33,11 @@ from gemseo_clustering.surrogate.training.search import (
     search,
 )
 
-MAX_SEARCHES = 16
-"""The number of outputs that get a search; the others borrow its results."""
+_FEW_OUTPUTS = 8
+"""The number of outputs up to which each is fitted as if it were alone."""
+
+_MAX_SEARCHES = 16
+"""The number of outputs that may get a search; the others borrow the results."""
 
 _RESOLUTION = 1e-6
 """Inputs closer than this, in half-widths of the box, are the same sample."""
@@ -129,54 +132,56 @@ class _Trainer:
     previous: Ensemble | None
     on_progress: Callable[[], object]
 
+    def __post_init__(self) -> None:
+        self.errors = np.zeros(self.outliers.shape[1])
+        self.gains = self.previous.gains.copy() if self.previous else 1 + self.errors
+
     def run(self) -> Ensemble:
         """Search for the outputs that the searches so far serve worst, in turn."""
-        n_outputs = self.outliers.shape[1]
         searches: dict[int, list[Candidate]] = {}
-        leaders, scores = np.zeros(n_outputs, int), np.full(n_outputs, np.inf)
-        while scores.max() > EXACT and len(searches) < MAX_SEARCHES:
+        leaders, scores = np.zeros(len(self.errors), int), self.errors + np.inf
+        while scores.max() > EXACT and len(searches) < _MAX_SEARCHES:
             column = int(scores.argmax())
             searches[column] = self._search(column)
             leaders[column], scores[column] = column, 0
-            if (pending := np.flatnonzero(scores > EXACT)).size:
-                best = pick(searches[column], self.options)
-                trial = self._score_with(best, pending)
-                leaders[pending[trial <= scores[pending]]] = column
-                scores[pending] = np.minimum(trial, scores[pending])
-
-        members: list[Member] = []
-        errors, gains = np.zeros((2, n_outputs))
-        for column, candidates in searches.items():
-            columns, best = (
-                np.flatnonzero(leaders == column),
-                pick(candidates, self.options),
-            )
-            gains[columns] = (
-                min((c.error for c in candidates if c.n_experts == 1), default=np.nan)
-                / best.error
-            )
-            if (others := columns[columns != column]).size:
-                self.outliers[:, others] = self._screen(best, column, others)
-            own = self._select([column])
-            if not np.array_equal(own.known, best.samples.known):
-                candidates = self._refit(candidates, own, column)
-            values = self._select(columns).values
-            signs = np.sign([np.nanmin(values, axis=0), np.nanmax(values, axis=0)])
-            for group in group_columns(
-                np.vstack([np.isnan(values), signs > 0, signs < 0])
+            if (
+                len(scores) > _FEW_OUTPUTS
+                and (rest := np.flatnonzero(scores > EXACT)).size
             ):
-                group = columns[group]
-                fits = candidates
-                if list(group) != [column]:
-                    fits = [
-                        candidate.lend(self._select(group)) for candidate in candidates
-                    ]
-                shares = compute_shares(fits, self.options)
-                errors[group] = _estimate_errors(fits, shares)
-                members += self._create_members(fits, shares, group)
-                self.on_progress()
+                trial = self._score_with(pick(searches[column], self.options), rest)
+                leaders[rest[trial <= scores[rest]]] = column
+                scores[rest] = np.minimum(trial, scores[rest])
+        members: list[Member] = []
+        for column, candidates in searches.items():
+            members += self._share(
+                candidates, column, np.flatnonzero(leaders == column)
+            )
         n_searched = self.previous.n_searched if self.previous else len(self.samples)
-        return Ensemble(tuple(members), errors, gains, n_searched)
+        return Ensemble(tuple(members), self.errors, self.gains[leaders], n_searched)
+
+    def _share(
+        self, candidates: list[Candidate], leader: int, columns: Array
+    ) -> Iterator[Member]:
+        """Fit one output's candidates on all the samples of the outputs they serve."""
+        best, own = pick(candidates, self.options), self._select([leader])
+        if (others := columns[columns != leader]).size:
+            self.outliers[:, others] = self._screen(best, leader, others)
+        if not np.array_equal(own.known, best.samples.known):
+            candidates = self._refit(candidates, own, leader)
+        values = self._select(columns).values
+        signs = [
+            (values > 0).any(axis=0),
+            (values < 0).any(axis=0),
+            (values == 0).any(axis=0),
+        ]
+        for positions in group_columns(np.vstack([np.isnan(values), *signs])):
+            group, fits = columns[positions], candidates
+            if list(group) != [leader]:
+                fits = [candidate.lend(self._select(group)) for candidate in candidates]
+            shares = compute_shares(fits, self.options)
+            self.errors[group] = _estimate_errors(fits, shares)
+            yield from self._create_members(fits, shares, group)
+            self.on_progress()
 
     def _select(self, columns: Array | list[int]) -> TrainingSet:
         """Return some outputs, without their outliers."""
@@ -191,7 +196,7 @@ class _Trainer:
         """Search for an output's candidates and screen it with the best, in turn."""
         options = self.options.select_outputs([column])
         samples = self._select_first(column)
-        candidates = self._recall(column, samples) or search(samples, options)
+        candidates = self._recall(column, samples) or self._search_anew(column, samples)
         for _ in range(_MAX_SCREENINGS):
             self.on_progress()
             best = pick(candidates, options)
@@ -202,7 +207,13 @@ class _Trainer:
             candidates = self._refit(candidates, samples, column)
             # Outliers that weighed on the error may have misled the search.
             if pick(candidates, options).error < best.error / 2:
-                candidates = search(samples, options)
+                candidates = self._search_anew(column, samples)
+        return candidates
+
+    def _search_anew(self, column: int, samples: TrainingSet) -> list[Candidate]:
+        candidates = search(samples, self.options.select_outputs([column]))
+        single = min(c.error for c in candidates if c.n_experts == 1)
+        self.gains[column] = single / pick(candidates, self.options).error
         return candidates
 
     def _recall(self, column: int, samples: TrainingSet) -> list[Candidate]:
@@ -292,7 +303,9 @@ def _calibrate(candidate: Candidate) -> Array:
     factors = np.nanmean(squares, axis=0)
     # On a grid, the samples in line with one give it away, but not to the likelihood.
     is_grid = 2 * count_levels(samples.points).max() <= len(samples)
-    factors = np.maximum(factors, scales if is_grid else np.sqrt(factors * abs(scales)))
+    factors = np.maximum(
+        factors, scales if is_grid else factors**0.5 * abs(scales) ** 0.5
+    )
     return factors * _optimism(candidate) ** 2
 
 
