@@ -59,6 +59,8 @@ def create_schema() -> dict[str, Any]:
         ("SamplesSection", "mda", "MDA"),
         ("ScenarioSection", "formulation", "formulation"),
         ("ScenarioSection", "optimizer", "optimizer"),
+        ("SubScenarioSection", "formulation", "formulation"),
+        ("SubScenarioSection", "optimizer", "optimizer"),
     ):
         field = sections[section]["properties"][key]
         field.pop("$ref", None)

@@ -144,17 +144,10 @@ class RefinementSection(Section):
     """Their largest number, after the DOE; by default, 15 for each design variable."""
 
 
-class ScenarioSection(Section):
-    """An optimisation of the disciplines, with the surrogates in their places."""
+class ProblemSection(Section):
+    """What a scenario and a sub-scenario have in common."""
 
     formulation: Choice = Choice(name="MDF")
-
-    objective_name: str | Annotated[list[str], Field(min_length=1)]
-    """The objective. Several, or one with several components, give a Pareto front."""
-
-    maximize_objective: bool | list[bool] = False
-    """Whether to maximise: one answer, or one for each objective of a list."""
-
     constraints: list[Constraint] = []
     optimizer: Choice = Choice(name="SLSQP")
 
@@ -167,7 +160,43 @@ class ScenarioSection(Section):
     By default, it is chosen from the precision of the outputs.
     """
 
+
+class SubScenarioSection(ProblemSection):
+    """An optimisation of some variables, at each design of the scenario above it."""
+
+    disciplines: list[str] = Field(min_length=1)
+    """The names of its disciplines. A surrogate of one takes its place."""
+
+    design_variables: list[str] = Field(min_length=1)
+    """The variables of the study's design space that it alone optimises."""
+
+    objective_name: str
+    maximize_objective: bool = False
+
+
+class ScenarioSection(ProblemSection):
+    """An optimisation of the disciplines, with the surrogates in their places."""
+
+    objective_name: str | Annotated[list[str], Field(min_length=1)]
+    """The objective. Several, or one with several components, give a Pareto front."""
+
+    maximize_objective: bool | list[bool] = False
+    """Whether to maximise: one answer, or one for each objective of a list."""
+
+    sub_scenarios: list[SubScenarioSection] = []
+    """The lower level. With one, the defaults are BiLevel and finite differences."""
+
     refinement: RefinementSection = RefinementSection()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_to_two_levels(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("sub_scenarios"):
+            return {
+                "formulation": "BiLevel",
+                "differentiation_method": "finite_differences",
+            } | data
+        return data
 
     @property
     def objective_names(self) -> list[str]:

@@ -40,6 +40,8 @@ if TYPE_CHECKING:
 class Optimizer:
     """One run of a scenario: search, then verify or refine, then report."""
 
+    refinement_class = Refinement
+
     def __init__(
         self,
         builder: ScenarioBuilder,
@@ -135,7 +137,7 @@ class Optimizer:
             LOGGER.info("Refining the optimum with at most %s simulations", budget)
         pairs: list[tuple[Kind, Any]] = [("global", optimum), ("sample", sample)]
         first = [Proposal(k, self._box.join(e.values), e.values) for k, e in pairs if e]
-        refinement = Refinement(
+        refinement = self.refinement_class(
             self._builder, true_model, self._surrogates, self._others, first
         )
         refinement.run(budget, self._find_path(true_model))

@@ -42,6 +42,8 @@ _SIMULATIONS_BY_VARIABLE = 15
 class ScenarioBuilder:
     """A checked section, from which scenarios on any disciplines are created."""
 
+    scenario_class = MDOScenario
+
     optimizer_settings: dict[str, Any]
     """The settings of the optimiser, as GEMSEO takes them."""
 
@@ -53,8 +55,9 @@ class ScenarioBuilder:
         self.section, self.space, self.goal = section, space, Goal(section)
         with error_context("formulation"):
             self._formulation = check_choice("formulation", section.formulation)
-            if section.formulation.name.startswith("BiLevel"):
-                raise StudyError("A study has no sub-scenarios, which this needs.")
+            is_bilevel = section.formulation.name.startswith("BiLevel")
+            if is_bilevel != bool(section.sub_scenarios):
+                raise StudyError("BiLevel and sub_scenarios go together: give both.")
         with error_context("optimizer"):
             self.optimizer_settings = check_choice("optimizer", section.optimizer)
 
@@ -65,6 +68,12 @@ class ScenarioBuilder:
             name=self._formulation.get("main_mda_name", "MDAChain"),
             settings=self._formulation.get("main_mda_settings", {}),
         )
+
+    @property
+    def output_names(self) -> list[str]:
+        """The outputs that the scenario and its sub-scenarios read."""
+        names = (sub.objective_name for sub in self.section.sub_scenarios)
+        return list(dict.fromkeys([*self.goal.output_names, *names]))
 
     def find_budget(self, n_variables: int) -> int:
         """Return the number of simulations that a refinement may take."""
@@ -110,7 +119,7 @@ class ScenarioBuilder:
         settings = _complete_settings(section.formulation.name, self._formulation)
         if not may_simulate:
             settings.pop("start_at_equilibrium", None)
-        scenario = MDOScenario(
+        scenario = self.scenario_class(
             disciplines,
             self.goal.objective_name,
             deepcopy(self.space),
@@ -135,7 +144,7 @@ class ScenarioBuilder:
 def _complete_settings(name: str, settings: dict[str, Any]) -> dict[str, Any]:
     """Keep a formulation off GEMSEO's threads, which hide a discipline's failure."""
     settings = settings.copy()
-    if name == "MDF":
+    if name == "MDF" or name.startswith("BiLevel"):
         key = "main_mda_settings"
         settings[key] = complete_mda_settings(dict(settings.get(key, {})))
     elif name == "IDF":

@@ -9,13 +9,14 @@ from typing import TYPE_CHECKING
 from gemseo.utils.discipline import DummyDiscipline
 
 from gemseo_clustering.spelling import enumerate_names
-from gemseo_clustering.study.errors import StudyError
+from gemseo_clustering.study.errors import StudyError, error_context
 from gemseo_clustering.study.optimization.assembly import (
     D,
     find_needed_names,
     hide_outputs,
     keep_needed,
 )
+from gemseo_clustering.study.optimization.bilevel.optimizer import BiLevelOptimizer
 from gemseo_clustering.study.optimization.box import Box
 from gemseo_clustering.study.optimization.optimizer import Optimizer
 from gemseo_clustering.study.optimization.pareto.plan import TradePlan
@@ -24,6 +25,7 @@ from gemseo_clustering.study.optimization.search import SeveralCostsError
 from gemseo_clustering.study.optimization.true_model import TrueModel
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER
+from gemseo_clustering.study.simulation.disciplines import find_discipline
 from gemseo_clustering.study.simulation.remote_discipline import (
     copy_grammars,
     create_remote_disciplines,
@@ -55,7 +57,15 @@ class OptimizationStep:
     ) -> None:
         if space is None:
             raise StudyError("A scenario needs the study's design_space.")
-        self._trade = TradePlan(section, space)
+        outputs = {s.name: {*s.output_names} for s in surrogates}
+        outputs |= {item.name: {*item.discipline.io.output_grammar} for item in loaded}
+        for position, sub in enumerate(section.sub_scenarios):
+            with error_context("sub_scenarios", position, "disciplines"):
+                for item in loaded:
+                    if item.name in sub.disciplines:
+                        # This refuses a name that several disciplines have.
+                        find_discipline(loaded, item.name)
+        self._trade = TradePlan(section, space, outputs)
         self._builder = builder = self._trade.first_builder
         self._loaded, self._surrogates = loaded, surrogates
 
@@ -68,7 +78,7 @@ class OptimizationStep:
         disciplines = [*self._leave_to_surrogates(proxies, dummies), *dummies]
         builder.check(disciplines)
         self._check_surrogate_inputs(disciplines)
-        self._needed_names = find_needed_names(disciplines, builder.goal.output_names)
+        self._needed_names = find_needed_names(disciplines, builder.output_names)
 
         is_true = all(surrogate.replaced for surrogate in surrogates)
         if is_true:
@@ -80,9 +90,7 @@ class OptimizationStep:
         design = deepcopy(space).filter([name for name in space if name in inputs])
         self._box, self._system = Box.from_space(design), None
         if is_true:
-            self._system = System(
-                loaded, design, builder.mda, builder.goal.output_names
-            )
+            self._system = System(loaded, design, builder.mda, builder.output_names)
 
     def run(self, samples: Sequence[SampleTable], simulator: Simulator) -> StepResult:
         """Optimise once the surrogates are fitted, given the samples of the study."""
@@ -106,10 +114,11 @@ class OptimizationStep:
             return TrueModel(simulator, self._system, self._box, markers)
 
         parts = self._box, surrogates, others
+        kind = BiLevelOptimizer if section.sub_scenarios else Optimizer
         # The size of an output is known only once it has been computed.
         with suppress(SeveralCostsError):
             if len(section.objective_names) == 1:
-                return Optimizer(builder, *parts, create_true_model()).run(samples)
+                return kind(builder, *parts, create_true_model()).run(samples)
         return TradeStudy(self._trade, *parts, create_true_model()).run(samples)
 
     def _list_hidden(self, item: LoadedDiscipline) -> list[str]:
@@ -128,7 +137,7 @@ class OptimizationStep:
             hide_outputs(proxy, names)
         kept = [p for p, flag in zip(proxies, is_replaced, strict=True) if not flag]
         read = (name for d in [*kept, *stand_ins] for name in d.io.input_grammar)
-        needed = keep_needed(proxies, [*self._builder.goal.output_names, *read])
+        needed = keep_needed(proxies, [*self._builder.output_names, *read])
         return [proxy for proxy in proxies if proxy in kept or proxy in needed]
 
     def _check_surrogate_inputs(self, disciplines: Sequence[Discipline]) -> None:

@@ -14,9 +14,12 @@ from gemseo_clustering.study.config.algorithm_names import (
 )
 from gemseo_clustering.study.config.sections import Choice
 from gemseo_clustering.study.errors import StudyError, error_context
+from gemseo_clustering.study.optimization.bilevel.builder import BiLevelBuilder
 from gemseo_clustering.study.optimization.scenario import ScenarioBuilder
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from gemseo.algos.design_space import DesignSpace
 
     from gemseo_clustering.study.config.sections import ScenarioSection
@@ -47,7 +50,13 @@ class TradePlan:
     first_builder: ScenarioBuilder
     """The builder for as long as the objective may be one number."""
 
-    def __init__(self, section: ScenarioSection, space: DesignSpace) -> None:
+    def __init__(
+        self,
+        section: ScenarioSection,
+        space: DesignSpace,
+        outputs: Mapping[str, set[str]],
+    ) -> None:
+        """Check a section, given the outputs of each discipline and surrogate."""
         choice, n_objectives = section.optimizer, len(section.objective_names)
         is_mnbi = choice.name == MNBI
         if is_mnbi:
@@ -73,6 +82,8 @@ class TradePlan:
 
         def create_builder(optimizer: Choice) -> ScenarioBuilder:
             copy = section.model_copy(update={"optimizer": optimizer})
+            if section.sub_scenarios:
+                return BiLevelBuilder(copy, space, outputs)
             return ScenarioBuilder(copy, space)
 
         self.first_builder = create_builder(solver if is_mnbi else choice)

@@ -67,8 +67,9 @@ class TradeStudy:
     def run(self, tables: Sequence[SampleTable]) -> StepResult:
         """Return the result of the scenario, given the samples of the study."""
         true_model = self._true_model
-        for table in tables:
-            if true_model:
+        # A sample need not be what the sub-scenarios would choose.
+        if true_model and not self._builder.section.sub_scenarios:
+            for table in tables:
                 adopt_samples(true_model, table)
         self._trace([s.first_stand_in for s in self._surrogates])
 

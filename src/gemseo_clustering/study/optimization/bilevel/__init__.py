@@ -1,0 +1,1 @@
+"""Bi-level scenarios: sub-scenarios under a system optimiser."""
