@@ -128,6 +128,15 @@ def test_three_objectives_cover_their_front(trade):
     assert np.linalg.norm(probes[:, None] - points, axis=2).min(axis=1).max() < 0.3
 
 
+def test_wide_bounds_hide_neither_the_front_nor_its_families(trade):
+    study = trade("bowls", optimizer=mnbi(8))
+    for variable in study["design_space"].values():
+        variable |= {"lower_bound": -1000, "upper_bound": 1000}
+    front, _ = run(study)
+    assert [front.a.min(), front.a.max()] == pytest.approx([0, 1], abs=0.01)
+    assert front.cluster.nunique() > 1
+
+
 def test_mnbi_on_one_objective_gives_the_optimum(trade):
     study = trade("agreeing", objective_name="f2", optimizer="MNBI")
     assert run_study(study).summary["scenario"]["objective"] == pytest.approx(1)

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 
 from gemseo_clustering import create_clustering
 from gemseo_clustering.description.samples import LabelledSamples
+from gemseo_clustering.study.progress import silence
 from gemseo_clustering.study.samples import to_columns
 
 if TYPE_CHECKING:
@@ -21,8 +22,8 @@ MAX_FAMILIES = 6
 _LEAST_SIZE = 3
 """The least mean number of designs in a family."""
 
-_CONSTANT = 1e-3
-"""The share of its range under which a variable does not change along the front."""
+_CONSTANT = 2e-3
+"""The spread on the front, over the widest one, of a variable that does not change."""
 
 
 class Families:
@@ -51,14 +52,17 @@ class Families:
             n_clusters_range=(2, most),
             scaling="none",
         )
-        model.learn()
+        # A front in one piece has no structure to find, of which FCM would warn.
+        with silence():
+            model.learn()
         order = np.argsort(np.unique(model.labels, return_index=True)[1])
         self._labels = np.argsort(order)[model.labels]
         self.representatives = model.representatives[order]
 
     def find_varying(self, designs: Array) -> Array:
         """Return the mask of the components that differ between some designs."""
-        return np.ptp(designs, axis=0) > _CONSTANT * self._box.widths
+        spreads = np.ptp(designs, axis=0) / self._box.widths
+        return spreads > _CONSTANT * spreads.max()
 
     def label(self, designs: Array) -> Array:
         """Give each of some designs the family of the nearest that was clustered."""

@@ -21,7 +21,7 @@ from gemseo_clustering.study.optimization.pareto.verification import Verificatio
 from gemseo_clustering.study.optimization.surrogate_model import SurrogateModel
 from gemseo_clustering.study.optimization.verdict import Verdict
 from gemseo_clustering.study.output.step_result import StepResult
-from gemseo_clustering.study.progress import LOGGER, create_bar
+from gemseo_clustering.study.progress import LOGGER, create_bar, silence
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -104,7 +104,8 @@ class TradeStudy:
         if stand_ins:
             hints += _thin(self._screen(model))
         self._tracer = Tracer(self._plan, model.search)
-        with create_bar(None) as bar:
+        # GEMSEO would warn of each sub-problem that has no feasible point.
+        with create_bar(None) as bar, silence():
             model.search.functions.on_evaluation = bar.update
             self._front = self._tracer.run(hints)
         if self._front:
@@ -142,10 +143,10 @@ class TradeStudy:
             self._trace([s.fit_globally() for s in self._surrogates])
         if self._front:
             verification.repair(self._front, self._families, self._tracer.scale)
-        points, is_verified = verification.amend(self._front)
-        if points and not self._front:
+            return verification.amend(self._front, self._tracer.scale)
+        if points := keep_front(self._goal, true_model.evaluations):
             self._families = Families(self._join(points), self._box)
-        return points, is_verified
+        return points, np.ones(len(points), bool)
 
     def _report(self, points: list[Evaluation], is_verified: Array) -> StepResult:
         front = Front(self._goal, self._box, points, is_verified, self._families)

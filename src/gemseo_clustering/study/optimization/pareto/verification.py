@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from gemseo_clustering.study.optimization.screening import Part
     from gemseo_clustering.study.optimization.surrogate import Surrogate
     from gemseo_clustering.study.optimization.true_model import TrueModel
+    from gemseo_clustering.study.samples import Variables
     from gemseo_clustering.study.simulation.remote_discipline import RemoteDiscipline
 
 ACCURACY = 0.01
@@ -98,11 +99,8 @@ class Verification:
 
     def measure_error(self, scale: Scale) -> float | None:
         """Return the worst scaled error of the costs at the checks that succeeded."""
-        compute = self._goal.compute_costs
-        gaps = [
-            compute(p.values) - compute(e.values) for p, e in self.checks if not e.error
-        ]
-        return float(abs(gaps / scale.ranges).max()) if gaps else None
+        pairs = ((p.values, e) for p, e in self.checks if not e.error)
+        return max((self._compare(*pair, scale) for pair in pairs), default=None)
 
     def is_accurate(self, scale: Scale) -> bool:
         """Tell whether the checks have borne the surrogates out."""
@@ -140,7 +138,9 @@ class Verification:
             pending = self.simulate(points, "local")
             self._repairs += [result for _, result in pending]
 
-    def amend(self, front: Sequence[Evaluation]) -> tuple[list[Evaluation], Array]:
+    def amend(
+        self, front: Sequence[Evaluation], scale: Scale
+    ) -> tuple[list[Evaluation], Array]:
         """Return a front with the simulations in it, and the mask of those.
 
         A prediction gives way to a simulation that dominates it, and to a check that
@@ -148,9 +148,6 @@ class Verification:
         """
         goal = self._goal
         simulated = keep_front(goal, self.true_model.evaluations)
-        if not front:
-            return simulated, np.ones(len(simulated), bool)
-
         foreseen = stack_costs(goal, front)
         true = stack_costs(goal, simulated).reshape(-1, foreseen.shape[1])
         checked = [*(result for _, result in self.checks), *self._repairs]
@@ -161,14 +158,24 @@ class Verification:
         wins, losses = dominates(true, foreseen), dominates(foreseen, true).T
         stays = ~(wins | losses & is_check[:, None]).any(axis=0)
         stays &= [not self._find_simulation(point) for point in front]
-        # A sample that merely falls between two points may be far from the front.
-        is_step = np.isin([*map(id, simulated)], [id(e) for _, e in self.steps])
+        # Any other simulation that falls between two points may be far from the front.
+        confirmed = [
+            id(e)
+            for proposal, e in self.steps
+            if not e.error and self._compare(proposal.predicted, e, scale) <= ACCURACY
+        ]
+        is_step = np.isin([*map(id, simulated)], confirmed)
         enters = (is_check | is_step | wins.any(axis=1)) & ~(losses & stays).any(axis=1)
 
         points, costs = [*front, *simulated], np.vstack([foreseen, true])
         rows = np.lexsort(costs.T[::-1])
         rows = rows[np.r_[stays, enters][rows]]
         return [points[row] for row in rows], rows >= len(front)
+
+    def _compare(self, predicted: Variables, result: Evaluation, scale: Scale) -> float:
+        compute = self._goal.compute_costs
+        gaps = (compute(predicted) - compute(result.values)) / scale.ranges
+        return float(abs(gaps).max())
 
     def _join(self, points: Sequence[Evaluation]) -> Array:
         designs = [self._box.join(point.values) for point in points]
