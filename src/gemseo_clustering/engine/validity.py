@@ -1,7 +1,12 @@
 """Validity indices: how well a partition fits some points.
 
-Each index is a weighted mean of one term a point. Keeping the terms lets resampling
-pool those of the held-out points, which makes sense down to one point a fold.
+Each index is a weighted mean over the points. The functions return its terms, so that a
+cross-validation can pool those of the held-out points, even with one point in a fold.
+
+The partition coefficient and entropy are Bezdek's (Pattern Recognition with Fuzzy
+Objective Function Algorithms, 1981). The others are from Xie and Beni (IEEE TPAMI
+13:841, 1991), Fukuyama and Sugeno (Fuzzy Systems Symposium, 1989), and Campello and
+Hruschka (Fuzzy Sets and Systems 157:2858, 2006).
 """
 
 from __future__ import annotations
