@@ -11,6 +11,7 @@ import pytest
 from gemseo_clustering.study import run_study
 from gemseo_clustering.study.cli import main
 from gemseo_clustering.study.errors import describe_exception
+from gemseo_clustering.study.output import results
 from gemseo_clustering.study.simulation.tasks import CallTask
 from gemseo_clustering.study.simulation.workers.local_pool import LocalPool
 from gemseo_clustering.study.simulation.workers.protocol import Reply
@@ -76,6 +77,12 @@ def _simulate_in_this_process(request, monkeypatch):
     monkeypatch.setattr(LocalPool, "map", map_here)
     monkeypatch.setattr(LocalPool, "close", stop)
     monkeypatch.setattr(LocalPool, "start", lambda self, n_processes: [])
+
+
+@pytest.fixture
+def no_report(monkeypatch):
+    """Leave the page empty: its figures take longer than a small optimisation."""
+    monkeypatch.setattr(results, "render_report", lambda *arguments: "")
 
 
 @pytest.fixture

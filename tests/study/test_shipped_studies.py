@@ -1,5 +1,6 @@
 import json
 import re
+import runpy
 import shutil
 from pathlib import Path
 
@@ -78,6 +79,20 @@ def test_the_sobieski_study_is_as_good_as_the_direct_optimum(studies):
     scenario = summary["scenario"]
     assert scenario["status"] == "verified"
     assert scenario["objective"] == pytest.approx(best, rel=0.002)
+
+
+def test_the_panel_study_gives_a_design_that_the_solver_confirms(studies, monkeypatch):
+    monkeypatch.chdir(studies)
+    study = Document(studies / "stiffened_panel.yaml").read()
+    study["scenario"]["refinement"] = {"max_simulations": 8}
+    results = run_study(study)
+    scenario = results.summary["scenario"]
+    design = {name: value for name, (value,) in scenario["design"].items()}
+    mass, stress, buckling = runpy.run_path("stiffened_panel.py")["panel"](**design)
+    assert (scenario["status"], scenario["objective"]) == ("verified", mass)
+    assert max(stress / 380, buckling) <= 1.0001
+    samples = pd.read_csv(results.folder / "samples.csv")
+    assert mass < samples.query("stress <= 380 and buckling <= 1").mass.min()
 
 
 def test_a_study_file_of_version_1_still_runs(tmp_path):

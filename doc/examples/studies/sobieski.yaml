@@ -14,7 +14,7 @@ samples:
   output_names: [y_12, y_14, g_1]
   doe:
     name: LHS
-    settings: {n_samples: 100}
+    settings: {n_samples: 50}
 
 surrogates:
   - discipline: SobieskiStructure
@@ -30,3 +30,4 @@ scenario:
   optimizer:
     name: SLSQP
     settings: {max_iter: 50}
+  refinement: {max_simulations: 13}

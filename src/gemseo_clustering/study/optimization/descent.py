@@ -30,6 +30,13 @@ _ACCURACY = 1e-7
 EDGE = 0.02
 """The relative distance from a success at which a failure shows an edge."""
 
+_MAX_IDLE = 50
+"""The evaluations in a row that gain nothing, after which the slopes are only noise."""
+
+
+class _StalledError(Exception):
+    """The optimiser wanders on rounded or noisy outputs."""
+
 
 class BlockedError(Exception):
     """The optimiser is against the edge of the failures, or has no derivatives."""
@@ -59,6 +66,8 @@ class Descent:
         self._has_gradient = self._library.ALGORITHM_INFOS[optimizer].require_gradient
         self._functions, self._box, self._border = functions, box, border
         self._start = self._last_success = start
+        self._scores: dict[bytes, tuple[float, float]] = {}
+        self._n_idle = 0
         self._free = np.flatnonzero(box.lower < box.upper)
         widths = measure_widths(box.lower, box.upper, start)
         self._widths = np.where(box.is_integer, 1, widths)[self._free]
@@ -75,7 +84,10 @@ class Descent:
         # Without an earlier solution, GEMSEO cannot report under scaling_threshold.
         problem.solution = OptimizationResult(n_obj_call=0)
         quiet = {"enable_progress_bar": False, "log_problem": False}
-        return str(self._library.execute(problem, **quiet | settings).message or "")
+        try:
+            return str(self._library.execute(problem, **quiet | settings).message or "")
+        except _StalledError:
+            return f"The last {_MAX_IDLE} evaluations gained nothing."
 
     def _create_problem(self) -> OptimizationProblem:
         is_equality = self._functions.is_equality
@@ -113,7 +125,7 @@ class Descent:
                 return border(self._locate(x)[None])
 
             function = MDOFunction(
-                margin, "border", jac=lambda x: approx_fprime(x, margin)
+                margin, "border", jac=lambda x: approx_fprime(x, margin, 1e-5)
             )
             problem.add_constraint(function, constraint_type="ineq")
         return problem
@@ -148,12 +160,27 @@ class Descent:
                 np.maximum(self._worst, abs(scaled)),
                 point,
             )
+            if self._has_gradient:
+                self._check_progress(point, scaled)
             return scaled
         distance = self._functions.box.measure_distances(point, self._last_success)
         if self._has_gradient and (self._border or distance < EDGE):
             raise BlockedError
         # A line search then shortens its step.
         return self._worst + 1
+
+    def _check_progress(self, point: Array, scaled: Array) -> None:
+        """Stop when every recent point is beaten in both cost and violation."""
+        excesses = np.where(self._functions.is_equality, abs(scaled), scaled)[1:]
+        score = scaled[0], excesses.max(initial=0)
+        if (key := point.tobytes()) not in self._scores:
+            is_beaten = any(
+                cost <= score[0] and violation <= score[1]
+                for cost, violation in self._scores.values()
+            )
+            self._scores[key], self._n_idle = score, (self._n_idle + 1) * is_beaten
+        if self._n_idle >= _MAX_IDLE:
+            raise _StalledError
 
     def _differentiate(self, x: Array) -> Array:
         jacobian = self._functions.differentiate(self._locate(x))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 import numpy as np
-from sklearn.svm import SVC
+from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.training.failures import fit_failures
@@ -13,8 +13,13 @@ from gemseo_clustering.surrogate.training.failures import fit_failures
 Border = Callable[[Array], Array]
 """A smooth function of some points, positive where simulations should fail."""
 
-_HARDNESS = 1e4
-"""The cost of a sample on the wrong side of the border."""
+_SOFTNESS = 1e-8
+"""The inverse of the cost of a sample on the wrong side of the border."""
+
+_MAX_NEWTON_STEPS = 50
+
+_BIAS = 1
+"""The constant term of the kernel, which leaves the border free to move."""
 
 _CURVATURE = 0.1
 """The rate of the Gaussian kernel; a small one gives a nearly flat border."""
@@ -32,22 +37,42 @@ def learn_region(inputs: Array, failed: Array) -> Border | None:
 
 
 def separate(inputs: Array, failed: Array) -> Border | None:
-    """Return the surface of widest margin between the successes and the failures.
+    """Return the central one of the surfaces between the successes and the failures.
 
-    A simulation on it halves the gap whatever its result, so that an optimum on the
-    edge of the failures is found as by bisection.
+    This is the analytic centre machine of Trafalis and Malyscheff (2002). A simulation
+    on the surface rules out about half of the others whatever its result, so that an
+    optimum on the edge of the failures is found as by bisection. The surface of widest
+    margin would instead be turned by the closest pair of samples.
     """
     if failed.all() or not failed.any():
         return None
     centre, deviations = inputs.mean(axis=0), inputs.std(axis=0)
     deviations[deviations == 0] = 1
-    gamma = _CURVATURE / inputs.shape[1]
-    machine = SVC(C=_HARDNESS, gamma=gamma, max_iter=10**6)
-    machine.fit((inputs - centre) / deviations, failed)
+    samples, signs = (inputs - centre) / deviations, np.where(failed, 1, -1)
 
-    def border(points: Array) -> Array:
-        gaps = ((points - centre) / deviations)[:, None] - machine.support_vectors_
-        kernel = np.exp(-gamma * (gaps**2).sum(axis=2))
-        return kernel @ machine.dual_coef_[0] + machine.intercept_[0] + _CAUTION
+    def compute_kernel(points: Array) -> Array:
+        squares = cdist((points - centre) / deviations, samples, "sqeuclidean")
+        return _BIAS + np.exp(-_CURVATURE / inputs.shape[1] * squares)
 
-    return border
+    gram = np.outer(signs, signs) * compute_kernel(inputs)
+    multipliers = _find_analytic_centre(gram + _SOFTNESS * np.eye(len(signs)))
+    # Each sample's distance from the border is the inverse of its multiplier.
+    weights = signs * multipliers * multipliers[~failed].max()
+    return lambda points: compute_kernel(points) @ weights + _CAUTION
+
+
+def _find_analytic_centre(gram: Array) -> Array:
+    """Minimise a' G a / 2 - Σ log a by Newton's method, with a line search."""
+
+    def compute_loss(a: Array) -> float:
+        return a @ gram @ a / 2 - np.log(a).sum()
+
+    a = np.ones(len(gram))
+    for _ in range(_MAX_NEWTON_STEPS):
+        gradient = a * (gram @ a) - 1
+        step = np.linalg.solve(gram * np.outer(a, a) + np.eye(len(a)), -gradient)
+        if -gradient @ step < 1e-4:
+            break
+        trials = (a * (1 + length * step) for length in 0.5 ** np.arange(-2, 12))
+        a = min((t for t in trials if (t > 0).all()), key=compute_loss, default=a)
+    return a

@@ -216,17 +216,16 @@ class Optimizer:
             t for s in self._surrogates for t in s.list_extrapolations(best.values)
         ]
         simulated = self._true_model.evaluations if self._true_model else []
-        for failure in (e for e in [*simulated, *search.functions.history] if e.error):
-            if (
-                box.measure_distances(box.join(failure.values), box.join(best.values))
-                < EDGE
-            ):
-                warnings.append(
-                    f"A simulation failed close to this design: {failure.error}"
-                )
-                break
+        near = [
+            e.error
+            for e in [*simulated, *search.functions.history]
+            if e.error
+            and box.measure_distances(box.join(e.values), box.join(best.values)) < EDGE
+        ]
+        if near:
+            warnings.append(f"A simulation failed close to this design: {near[-1]}")
         if not (refinement and refinement.steps):
-            if not search.is_complete:
+            if not (search.is_complete or near):
                 warnings.append(
                     "A failure stopped the optimiser, so a better design may exist: "
                     + search.message

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from gemseo_clustering.engine.arrays import Array
     from gemseo_clustering.study.samples import Variables
 
-Kind = Literal["sample", "global", "local", "exploration"]
+Kind = Literal["sample", "global", "local", "nearby", "poll", "exploration"]
 
 
 class Proposal(NamedTuple):

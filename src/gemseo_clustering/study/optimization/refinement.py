@@ -1,20 +1,24 @@
 """Refinement: optimise the surrogates, simulate the result, learn it, and repeat.
 
 Local steps refit the surrogates around the best simulated design and optimise them in
-a trust region (Alexandrov, Dennis, Lewis and Torczon, 1998). Exploration steps look
-over the whole space for the greatest expected improvement.
+a trust region (Alexandrov, Dennis, Lewis and Torczon, 1998). The other steps look for
+the greatest expected improvement, around that region or over the whole space.
 """
 
 from __future__ import annotations
 
-from itertools import islice
+from functools import cache, partial
+from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gemseo_clustering.study.optimization.goal import Evaluation, list_successes
+from gemseo_clustering.study.optimization.goal import Evaluation
+from gemseo_clustering.study.optimization.infill import exploit, explore, poll
+from gemseo_clustering.study.optimization.merit import Merit
 from gemseo_clustering.study.optimization.proposals import (
     Batch,
+    Kind,
     Proposal,
     read_batches,
     write_batches,
@@ -23,7 +27,7 @@ from gemseo_clustering.study.optimization.surrogate_model import SurrogateModel
 from gemseo_clustering.study.progress import create_bar
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator, Sequence
+    from collections.abc import Callable, Iterable, Iterator, Sequence
     from pathlib import Path
 
     from gemseo_clustering.engine.arrays import Array
@@ -32,21 +36,32 @@ if TYPE_CHECKING:
     from gemseo_clustering.study.optimization.stand_in import StandIn
     from gemseo_clustering.study.optimization.surrogate import Surrogate
     from gemseo_clustering.study.optimization.true_model import TrueModel
-    from gemseo_clustering.study.samples import Variables
     from gemseo_clustering.study.simulation.remote_discipline import RemoteDiscipline
 
-_FIRST_RADIUS = 0.25
-_LEAST_RADIUS = 1e-3
-"""The half-widths of the trust region, as shares of the ranges."""
+_CYCLE: tuple[Kind, ...] = ("local", "exploration", "local", "local", "nearby", "local")
+"""The kinds of step, in turn."""
 
-_PERIOD = 3
-"""One step in this many explores."""
+_FALLBACKS: tuple[Kind, ...] = ("local", "poll", "exploration", "nearby")
+"""The kinds to try, in order, when the one whose turn it is promises nothing."""
 
-_FIRST_PENALTY = 3.0
-"""The weight of the violations against the cost, each over its spread."""
+_RADIUS = 0.25
+"""The first half-width of the trust region, as a share of the ranges."""
 
-_LEAST_GAIN = 1e-4
-"""The relative gain in cost that is worth a simulation."""
+_LEAST_RADIUS = 0.01
+_RESTART_RADIUS = 0.1
+"""Under the first, a trust region is stuck on a crease, and opens to the second."""
+
+_SHRINKAGE = 0.5
+_FAILURE_SHRINKAGE = 0.7
+"""Its factor after a step that gains nothing, and after one that fails."""
+
+_PROGRESS = 10
+"""How many least gains count as progress."""
+
+_DISTRUST = 2
+_PATIENCE = 6
+"""Simulations without progress, by variable, before the surrogates are believed when
+they promise nothing, and before the refinement ends whatever they promise."""
 
 _SAME = 1e-7
 """The relative distance under which two designs are the same."""
@@ -88,10 +103,14 @@ class Refinement:
         self.true_model, self._box = true_model, true_model.box
         self._surrogates, self._others = surrogates, others
         self._first_proposals = first_proposals
-        self._radius, self._penalty = _FIRST_RADIUS, _FIRST_PENALTY
-        self._n_misses = 0
+        self._radius = _RADIUS
+        self._n_stalled = self._n_lost = 0
         self.steps = []
-        self._measure_spreads()
+        model = self._assemble([s.first_stand_in for s in surrogates])
+        designs = model.draw(self._box, np.random.default_rng(0))
+        self._merit = Merit(self._goal, model.screen.predict(self._box.split(designs)))
+        self._milestones = self._find_leaders()
+        """The leaders at the last progress."""
 
     def run(self, max_simulations: int, path: Path) -> None:
         """Refine until convergence or the end of the budget.
@@ -100,21 +119,19 @@ class Refinement:
             max_simulations: The budget, which counts the steps of earlier runs.
             path: The file of the proposals, each written before it is simulated.
         """
-        simulator = self.true_model.simulator
         self.max_simulations = max_simulations
-        stored = [] if simulator.is_fresh else read_batches(path)
+        stored = [] if self.true_model.simulator.is_fresh else read_batches(path)
         if path.exists():
             write_batches(path, stored, "w")
         with create_bar(max_simulations) as bar:
             while (room := max_simulations - len(self.steps)) > 0:
                 if stored:
-                    proposals, self._penalty = stored.pop(0)
+                    proposals, self._merit.penalty = stored.pop(0)
                 else:
-                    size = min(room, simulator.settings.n_processes)
-                    if not (proposals := self._propose(size)):
+                    if not (proposals := self._propose(room)):
                         self.has_converged = True
                         return
-                    write_batches(path, [Batch(proposals, self._penalty)], "a")
+                    write_batches(path, [Batch(proposals, self._merit.penalty)], "a")
                 self._learn(proposals[:room])
                 bar.update(len(proposals[:room]))
 
@@ -122,155 +139,117 @@ class Refinement:
         disciplines: list[Part] = [*self._others, *stand_ins]
         return SurrogateModel(self._builder, disciplines, self._box, is_rough=True)
 
-    def _measure_spreads(self) -> None:
-        """Measure how much the cost and each constraint vary across the space."""
-        model = self._assemble([s.first_stand_in for s in self._surrogates])
-        designs = model.draw(self._box, np.random.default_rng(0))
-        values = model.screen.predict(self._box.split(designs))
-        names = [c.output_name for c in self._goal.constraints]
-        spreads = []
-        for name in [self._goal.objective_name, *names]:
-            rows = values.get(name, np.empty((0, 1)))
-            rows = rows[np.isfinite(rows).all(axis=1)]
-            gaps = abs(rows - np.median(rows, axis=0)) if len(rows) else np.ones((1, 1))
-            spreads.append(np.median(gaps, axis=0).max() or gaps.max() or 1)
-        self._cost_spread, *self._spreads = spreads
-
-    def _compute_violation(self, values: Variables) -> Array:
-        return (self._goal.compute_violations(values) / self._spreads).sum(axis=-1)
-
-    def _compute_merit(self, values: Variables) -> Array:
-        """Return the cost plus an exact penalty, in units of cost."""
-        weight = self._penalty * self._cost_spread
-        return self._goal.compute_cost(values) + weight * self._compute_violation(
-            values
-        )
-
-    def _find_centre(self) -> Evaluation | None:
-        """Return the simulation of least merit, which may be slightly infeasible."""
-        if not (successes := list_successes(self.true_model.evaluations)):
-            return None
-        return successes[self._compute_merit(self._goal.stack(successes)).argmin()]
-
-    def _find_least_gain(self, centre: Evaluation) -> float:
-        """Return the gain in cost that is worth a simulation."""
-        cost, spread = abs(self._goal.compute_cost(centre.values)), self._cost_spread
-        return _LEAST_GAIN * np.clip(cost, 0.01 * spread, 10 * spread)
+    def _find_leaders(self) -> tuple[Evaluation | None, Evaluation | None]:
+        """Return the centre of the trust region, and the best feasible design."""
+        evaluations = self.true_model.evaluations
+        best = self._goal.find_best(evaluations)
+        is_feasible = best and self._goal.is_feasible(best.values)
+        return self._merit.find_best(evaluations), best if is_feasible else None
 
     def _learn(self, proposals: list[Proposal]) -> None:
-        """Simulate a batch, and resize the trust region by what it gained."""
-        centre = self._find_centre()
+        """Simulate a batch, and give its results to the surrogates."""
+        previous = self._find_leaders()[0]
         evaluations = self.true_model.simulate([p.design for p in proposals])
-        self.steps += zip(proposals, evaluations, strict=True)
         for proposal, evaluation in zip(proposals, evaluations, strict=True):
+            self.steps.append((proposal, evaluation))
             for surrogate in self._surrogates:
                 # The couplings of a failure are unknown, but were predicted.
                 values = proposal.predicted | evaluation.values
                 surrogate.add(values, bool(evaluation.error))
-        if centre is None or (best := self._find_centre()) is None:
-            return
 
-        gain = self._compute_merit(centre.values) - self._compute_merit(best.values)
-        self._n_misses += sum(p.kind == "exploration" for p in proposals)
-        if gain > 10 * self._find_least_gain(centre):
-            self._n_misses = 0
-        lengths = [
-            min(p.radius, self._box.measure_distances(p.design, centre.design))
-            for p in proposals
-            if p.kind == "local"
-        ]
-        if best is not centre:
-            length = self._box.measure_distances(best.design, centre.design)
-            self._radius = min(max(self._radius, 2 * length), 2 * _FIRST_RADIUS)
+        merit, leaders = self._merit, self._find_leaders()
+        self._n_stalled += len(proposals)
+        for old, new in zip(self._milestones, leaders, strict=True):
+            if new and (
+                not old
+                or merit.compute(old.values) - merit.compute(new.values)
+                > _PROGRESS * merit.find_least_gain(old.values)
+            ):
+                self._n_stalled, self._milestones = 0, leaders
+
+        if previous and (centre := leaders[0]):
+            self._resize(previous, centre, self.steps[-len(proposals) :])
+
+    def _resize(
+        self,
+        old: Evaluation,
+        centre: Evaluation,
+        batch: list[tuple[Proposal, Evaluation]],
+    ) -> None:
+        """Widen the trust region if its centre has moved, or else shrink it."""
+        measure = partial(self._box.measure_distances, old.design)
+        lengths = [min(p.radius, measure(p.design)) for p, _ in batch if p.radius]
+        if centre is not old:
+            self._radius = min(
+                max(self._radius, 2 * measure(centre.design)), 2 * _RADIUS
+            )
         elif lengths:
-            self._radius = max(min(lengths), self._radius / 4) / 2
+            self._n_lost += 1
+            self._radius = max(min(lengths), self._radius / 4)
+            has_failed = all(evaluation.error for _, evaluation in batch)
+            self._radius *= _FAILURE_SHRINKAGE if has_failed else _SHRINKAGE
+            if self._radius < _LEAST_RADIUS:
+                self._radius = _RESTART_RADIUS
 
-    def _propose(self, size: int) -> list[Proposal]:
-        """Choose up to some new designs; none means that nothing is left to gain."""
-        generator = np.random.default_rng(len(self.steps))
+    def _propose(self, room: int) -> list[Proposal]:
+        """Choose a batch of new designs; none means that nothing is left to gain."""
+        centre, best = self._find_leaders()
+        if best and self._n_stalled >= _PATIENCE * (len(self._box.widths) + 1):
+            return []
         known = [evaluation.design for evaluation in self.true_model.evaluations]
 
-        def keep_new(proposals: Iterator[Proposal]) -> Iterator[Proposal]:
+        def keep_new(proposals: Iterable[Proposal]) -> Iterator[Proposal]:
             for proposal in proposals:
                 designs = np.reshape(known, (-1, len(proposal.design)))
-                if (
-                    self._box.measure_distances(designs, proposal.design) > _SAME
-                ).all():
+                if all(self._box.measure_distances(designs, proposal.design) > _SAME):
                     known.append(proposal.design)
                     yield proposal
 
-        proposals = [*islice(keep_new(iter(self._first_proposals)), size)]
-        local = keep_new(self._exploit(generator))
-        distant = keep_new(self._explore(generator, known))
-        for place in range(len(proposals), size):
-            is_distant = (len(self.steps) + place) % _PERIOD == _PERIOD - 1
-            first, second = (distant, local) if is_distant else (local, distant)
-            if proposal := next(first, None) or next(second, None):
-                proposals.append(proposal)
+        size = min(room, self.true_model.simulator.settings.n_processes)
+        proposals = [*islice(keep_new(self._first_proposals), size)]
+        generate = self._prepare_steps(centre, best, known)
+        sources = {kind: keep_new(generate(kind)) for kind in _FALLBACKS}
+        while len(proposals) < size:
+            turn = _CYCLE[(len(self.steps) + len(proposals)) % len(_CYCLE)]
+            offers = chain(*(sources[kind] for kind in (turn, *_FALLBACKS)))
+            if not (new := next(offers, None)):
+                break
+            proposals.append(new)
+            if new.kind == "poll":
+                # Its steps need no refit between them.
+                proposals += islice(sources["poll"], room - len(proposals))
         return proposals
 
-    def _exploit(self, generator: np.random.Generator) -> Iterator[Proposal]:
-        """Yield the optima of local surrogates, in ever smaller trust regions."""
-        if (centre := self._find_centre()) is None:
-            return
-        stand_ins = [s.fit_locally(centre.values, True) for s in self._surrogates]
-        model, radius = self._assemble(stand_ins), self._radius
-        is_feasible = self._goal.is_feasible(centre.values)
-        while radius > _LEAST_RADIUS * (1 if is_feasible else 0.01):
-            box = self._box.shrink(centre.design, radius)
-            candidates = model.draw(box, generator)[:0]
-            if (best := model.optimize([centre.values], box, candidates)) is None:
-                return
-            costs = [self._goal.compute_cost(e.values) for e in (centre, best)]
-            violations = [self._compute_violation(e.values) for e in (centre, best)]
-            if not is_feasible and violations[1] < 0.9 * violations[0]:
-                # The penalty is exact only if it outweighs the cost of feasibility.
-                price = (costs[1] - costs[0]) / (violations[0] - violations[1])
-                self._penalty = max(self._penalty, 2 * price / self._cost_spread)
-            elif self._compute_merit(centre.values) - self._compute_merit(
-                best.values
-            ) < self._find_least_gain(centre):
-                return
-            design = self._box.join(best.values)
-            yield Proposal("local", design, best.values, radius)
-            radius = min(radius, self._box.measure_distances(design, centre.design)) / 2
-
-    def _explore(
-        self, generator: np.random.Generator, known: list[Array]
-    ) -> Iterator[Proposal]:
-        """Yield the designs of greatest expected gain that are away from the known."""
-        box, goal = self._box, self._goal
-        best = goal.find_best(self.true_model.evaluations)
-        has_feasible = best is not None and goal.is_feasible(best.values)
-        if has_feasible and self._n_misses >= len(box.widths) + 3:
-            return
-        if has_feasible and not any(
-            s.first_stand_in.has_deviations for s in self._surrogates
-        ):
-            return
-        model = self._assemble([s.fit_globally() for s in self._surrogates])
-        cost = goal.compute_cost(best.values) if best and has_feasible else None
-        least = (
-            np.log(self._find_least_gain(best)) if best and has_feasible else -np.inf
+    def _prepare_steps(
+        self, centre: Evaluation | None, best: Evaluation | None, known: list[Array]
+    ) -> Callable[[Kind], Iterator[Proposal]]:
+        """Return what yields the steps of a kind, fitting models only when needed."""
+        box, radius, surrogates = self._box, self._radius, self._surrogates
+        cost = self._goal.compute_cost(best.values) if best else None
+        gain = self._merit.find_least_gain(best.values) if best else 0
+        is_believed = self._n_stalled > _DISTRUST * len(box.widths)
+        may_explore = not best or any(
+            s.first_stand_in.has_deviations for s in surrogates
         )
 
-        designs = model.draw(box, generator)
-        ratings = model.screen.rate(goal, box.split(designs), cost)
-        for scale in (0.15, 0.05):
-            leaders = designs[np.argsort(-ratings)[: len(designs) // 50 + 1]]
-            parents = generator.choice(leaders, model.screen.n_candidates // 2)
-            moves = scale * box.widths * generator.standard_normal(parents.shape)
-            children = box.project(parents + moves)
-            designs = np.vstack([designs, children])
-            ratings = np.r_[ratings, model.screen.rate(goal, box.split(children), cost)]
+        @cache
+        def fit_locally() -> SurrogateModel:
+            assert centre
+            return self._assemble(
+                [s.fit_locally(centre.values, radius, self._n_lost) for s in surrogates]
+            )
 
-        n_seen = 0
-        while True:
-            for design in known[n_seen:]:
-                distances = box.measure_distances(designs, design)
-                ratings[distances < 0.05] = -np.inf
-            n_seen = len(known)
-            if ratings.max() <= least:
-                return
-            design = designs[ratings.argmax()]
-            yield Proposal("exploration", design, model.predict(design))
+        def generate(kind: Kind) -> Iterator[Proposal]:
+            if kind == "local" and centre:
+                yield from exploit(fit_locally(), self._merit, centre, radius)
+            elif kind == "poll" and centre:
+                step = np.clip(radius, 2 * _LEAST_RADIUS, _RESTART_RADIUS)
+                yield from poll(fit_locally(), centre.design, step, known)
+            elif kind == "nearby" and centre and may_explore:
+                near = box.shrink(centre.design, max(2 * radius, _RESTART_RADIUS / 2))
+                yield from explore(kind, fit_locally(), near, cost, gain, known)
+            elif kind == "exploration" and may_explore:
+                model = self._assemble([s.fit_globally() for s in surrogates])
+                yield from explore(kind, model, box, cost, gain * is_believed, known)
+
+        return generate

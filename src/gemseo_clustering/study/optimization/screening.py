@@ -47,6 +47,7 @@ class Screen:
             for discipline in group * (_N_SWEEPS if len(group) > 1 else 1)
         ]
         stand_ins = [d for d in disciplines if isinstance(d, StandIn)]
+        self.has_deviations = any(d.has_deviations for d in stand_ins)
         self.margin_names = [d.margin_name for d in stand_ins if d.margin_name]
         n_calls = sum(not isinstance(d, StandIn) for d in self._sequence)
         self.n_candidates = max(_N_CALLS // n_calls, 10) if n_calls else _N_CANDIDATES

@@ -11,8 +11,8 @@ from gemseo.algos.opt.factory import OptimizationLibraryFactory
 from scipy.stats.qmc import Halton
 
 from gemseo_clustering.study.errors import describe_exception
-from gemseo_clustering.study.optimization.descent import BlockedError, Descent
-from gemseo_clustering.study.optimization.failures import separate
+from gemseo_clustering.study.optimization.descent import EDGE, BlockedError, Descent
+from gemseo_clustering.study.optimization.failures import Border, separate
 from gemseo_clustering.study.optimization.functions import Functions
 from gemseo_clustering.study.optimization.goal import Evaluation, Goal
 
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 _N_OTHER_STARTS = 10
 """The number of points that are tried when the start fails."""
 
-_MAX_RESTARTS = 30
+_MAX_RESTARTS = 60
 """The number of descents along the edge of the failures."""
 
 _ROUGH_MAX_ITER = 40
@@ -37,6 +37,12 @@ _ROUGH_MAX_ITER = 40
 
 _RESOLUTION = 1e-3
 """The relative move along that edge under which the search has converged."""
+
+_PROBE = 0.05
+"""The relative step of the points that show which way that edge runs."""
+
+_N_NEIGHBOURS = 12
+"""The number of evaluations that place the edge, for each variable and one more."""
 
 
 class SeveralCostsError(Exception):
@@ -136,29 +142,43 @@ class Search:
     def _descend(self, point: Array, box: Box) -> Evaluation | None:
         """Descend and, if failures block the way, go on along their edge."""
         functions = self.functions
-        best, n_earlier = functions.evaluate(point)[0], len(functions.history)
-        if best.error:
+        first, n_earlier = functions.evaluate(point)[0], len(functions.history)
+        if first.error:
             return None
-        first, border = best, None
+        best, border, probed = first, None, None
         for _ in range(_MAX_RESTARTS):
-            n_before = len(functions.history)
-            try:
-                descent = Descent(functions, self._optimizer, point, box, border)
-                self.message, self.is_complete = descent.run(self._settings), True
-            except BlockedError:
-                self.message, self.is_complete = functions.error, False
-            except Exception as error:
-                self.message, self.is_complete = describe_exception(error), False
+            point, n_before = best.design, len(functions.history)
+            self._run_optimizer(point, box, border)
+            new = np.array([point, *(e.design for e in functions.history[n_before:])])
+            is_blocked = border or not self.is_complete
+            if is_blocked and box.measure_distances(new, point).max() < _RESOLUTION:
+                if probed is not None and box.measure_distances(point, probed) < EDGE:
+                    is_blocked = False
+                else:
+                    # Points along one path leave the direction of the edge unknown.
+                    probed, moves = point, np.diag(_PROBE * box.widths)
+                    for probe in box.project(point + np.r_[moves, -moves]):
+                        functions.evaluate(probe)
+
             met = [first, *functions.history[n_earlier:]]
             best = self._goal.find_best(met, is_strict=True) or best
-            points = np.array([e.design for e in met])
-            is_spent = len(met) >= self._settings.get("max_iter", np.inf)
-            new = points[1 + n_before - n_earlier :]
-            reach = functions.box.measure_distances(new, point).max(initial=0)
-            if (self.is_complete and not border) or is_spent or reach < _RESOLUTION:
+            if not is_blocked or len(met) >= self._settings.get("max_iter", np.inf):
                 break
-            point = best.design
-            border = separate(points, np.array([bool(e.error) for e in met]))
+            designs = np.array([e.design for e in met])
+            near = box.measure_distances(designs, best.design).argsort(kind="stable")
+            near = near[: _N_NEIGHBOURS * (len(point) + 1)]
+            border = separate(
+                designs[near], np.array([bool(met[i].error) for i in near])
+            )
             if not border:
                 break
         return best
+
+    def _run_optimizer(self, start: Array, box: Box, border: Border | None) -> None:
+        try:
+            descent = Descent(self.functions, self._optimizer, start, box, border)
+            self.message, self.is_complete = descent.run(self._settings), True
+        except BlockedError:
+            self.message, self.is_complete = self.functions.error, False
+        except Exception as error:
+            self.message, self.is_complete = describe_exception(error), False

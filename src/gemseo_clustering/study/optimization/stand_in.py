@@ -47,6 +47,7 @@ class StandIn(Discipline):
         defaults: Variables,
         widths: Array,
         border: Border | None,
+        shifts: Variables,
     ) -> None:
         """Create a discipline.
 
@@ -56,11 +57,12 @@ class StandIn(Discipline):
             defaults: The default value of each input, in the order of the border's.
             widths: The range of each component of the inputs.
             border: The border of the failures, if there is one.
+            shifts: What was added to the outputs that the regressor learnt.
         """
         super().__init__(name)
         self._model, self._defaults = model, defaults
         self._widths, self._border = widths, border
-        self._offsets: dict[str, Any] = dict.fromkeys(model.output_names, 0)
+        self._shifts: dict[str, Any] = dict.fromkeys(model.output_names, 0) | shifts
         self.margin_name = f"failure of {name}" if border else ""
         self.io.input_grammar.update_from_names(defaults)
         self.io.input_grammar.defaults = defaults
@@ -76,8 +78,8 @@ class StandIn(Discipline):
     def anchor(self, values: Variables) -> None:
         """Shift the predictions so that they are exact at a simulated point."""
         predicted = self.evaluate({n: v[None] for n, v in self._read(values).items()})
-        for name in self._offsets:
-            self._offsets[name] += values[name] - predicted[name][0]
+        for name, shift in self._shifts.items():
+            self._shifts[name] = shift + predicted[name][0] - values[name]
 
     def evaluate(self, inputs: Variables, n_deviations: float = 0) -> Variables:
         """Predict at several points, adding some standard deviations if there are any.
@@ -92,12 +94,12 @@ class StandIn(Discipline):
             for name, value in self._read(inputs).items()
         }
         predicted = self._model.predict(inputs)
-        outputs = {n: predicted[n] + offset for n, offset in self._offsets.items()}
+        outputs = {n: predicted[n] - shift for n, shift in self._shifts.items()}
         if n_deviations and self.has_deviations:
             # Only an array is taken by all of GEMSEO's processes.
             points = np.hstack([inputs[name] for name in self._model.input_names])
-            shifts = n_deviations * self._model.predict_std(points)
-            outputs = split_variables(join_variables(outputs) + shifts, outputs)
+            deviations = n_deviations * self._model.predict_std(points)
+            outputs = split_variables(join_variables(outputs) + deviations, outputs)
         if self._border:
             outputs[self.margin_name] = self._border(join_variables(inputs))[:, None]
         return outputs

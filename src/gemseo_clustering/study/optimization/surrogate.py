@@ -18,6 +18,7 @@ from gemseo_clustering.study.samples import (
     split_variables,
     to_columns,
 )
+from gemseo_clustering.surrogate.fuzzy_moe import FuzzyMOERegressor
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -27,8 +28,15 @@ if TYPE_CHECKING:
     from gemseo_clustering.engine.arrays import Array
     from gemseo_clustering.study.optimization.failures import Border
 
-_N_NEIGHBOURS = 7
-"""The number of samples of a local fit, for each input and one more."""
+_N_NEIGHBOURS = 10, 2, 4
+"""The number of samples of a local fit, for each input and one more.
+
+A process keeps the first. Another regressor may be too stiff for so many samples, so
+it takes the next number after each step that gains nothing.
+"""
+
+_SPACING = 0.1
+"""The least distance between the samples of a local fit, over the trust radius."""
 
 _N_GLOBAL = 200
 """The number of the first samples that a refit over the whole space takes."""
@@ -87,13 +95,12 @@ class Surrogate:
     def first_stand_in(self) -> StandIn:
         """The stand-in that has only learnt from the first samples."""
         rows = slice(self._n_first)
-        return self._create(
-            self.model, learn_region(self.inputs[rows], self.failed[rows])
-        )
+        border = learn_region(self.inputs[rows], self.failed[rows])
+        return StandIn(self.name, self.model, self.defaults, self._widths, border, {})
 
     def fit_all(self) -> BaseRegressor:
         """Fit a regressor to all the samples."""
-        return self._fit(np.arange(len(self.inputs)))
+        return self._fit(np.flatnonzero(~self.failed), {}) or self.model
 
     def fit_globally(self) -> StandIn:
         """Fit a stand-in for the whole space, to the new samples and enough others."""
@@ -101,18 +108,33 @@ class Surrogate:
             return self.first_stand_in
         first = np.random.default_rng(0).permutation(self._n_first)[:_N_GLOBAL]
         rows = np.r_[np.sort(first), self._n_first : len(self.inputs)]
-        border = learn_region(self.inputs, self.failed)
-        return self._create(self._fit(rows), border)
+        return self._refit(rows, learn_region(self.inputs, self.failed))
 
-    def fit_locally(self, values: Variables, has_border: bool) -> StandIn:
-        """Fit a stand-in to the samples near a simulated point, and exact there."""
-        gaps = (self.inputs - self._locate(values)) / self._widths
-        rows = np.linalg.norm(gaps, axis=1).argsort(kind="stable")
-        failed = self.failed
-        size = _N_NEIGHBOURS * (self.inputs.shape[1] + 1)
-        rows = rows[(~failed[rows]).cumsum() <= size]
-        border = separate(self.inputs[rows], failed[rows]) if has_border else None
-        stand_in = self._create(self._fit(rows), border)
+    def fit_locally(
+        self, values: Variables, radius: float = 0, n_lost: int = 0
+    ) -> StandIn:
+        """Fit a stand-in to the samples near a simulated point, and exact there.
+
+        Args:
+            values: The variables at that point.
+            radius: The radius of the trust region.
+            n_lost: The number of local steps so far that have gained nothing.
+        """
+        turn = 0 if self.first_stand_in.has_deviations else n_lost % len(_N_NEIGHBOURS)
+        size = _N_NEIGHBOURS[turn] * (self.inputs.shape[1] + 1)
+        gaps, failed = (self.inputs - self._locate(values)) / self._widths, self.failed
+        successes: list[int] = []
+        failures: list[int] = []
+        for row in np.linalg.norm(gaps, axis=1).argsort(kind="stable"):
+            # A heap of near copies would crowd out the samples that tell the slopes.
+            kept = failures if failed[row] else successes
+            distances = np.linalg.norm(gaps[kept] - gaps[row], axis=1)
+            if len(kept) < size and (distances > _SPACING * radius).all():
+                kept.append(row)
+            if len(successes) == size:
+                break
+        rows = np.array(successes + failures, int)
+        stand_in = self._refit(rows, separate(self.inputs[rows], failed[rows]))
         stand_in.anchor(values)
         return stand_in
 
@@ -134,13 +156,30 @@ class Surrogate:
     def _locate(self, values: Variables) -> Array:
         return np.hstack([values.get(n, value) for n, value in self.defaults.items()])
 
-    def _fit(self, rows: Array) -> BaseRegressor:
+    def _refit(self, rows: Array, border: Border | None) -> StandIn:
         """Fit the successes among some rows, or keep the first model if that fails."""
-        rows = rows[~self.failed[rows]]
-        outputs = {name: values[rows] for name, values in self.outputs.items()}
+        rows, shifts = rows[~self.failed[rows]], {}
+        if isinstance(self.model, FuzzyMOERegressor) and rows.size:
+            shifts = {name: _find_shift(y[rows]) for name, y in self.outputs.items()}
+        if (model := self._fit(rows, shifts)) is None:
+            model, shifts = self.model, {}
+        return StandIn(self.name, model, self.defaults, self._widths, border, shifts)
+
+    def _fit(self, rows: Array, shifts: Variables) -> BaseRegressor | None:
+        outputs = {n: y[rows] + shifts.get(n, 0) for n, y in self.outputs.items()}
         with suppress(Exception), silence():
             return self.fit(split_variables(self.inputs[rows], self.defaults) | outputs)
-        return self.model
+        return None
 
-    def _create(self, model: BaseRegressor, border: Border | None) -> StandIn:
-        return StandIn(self.name, model, self.defaults, self._widths, border)
+
+def _find_shift(values: Array) -> Array:
+    """Return what moves the short tail of each column past 0, so that it has a log.
+
+    The regressor then takes the logarithm where that is better. It usually is for a
+    constraint written as a ratio minus 1, whose shift is therefore 1.
+    """
+    low, middle, high = np.quantile(values, [0, 0.5, 1], axis=0)
+    signs = np.where(high - middle > middle - low, 1, -1)
+    ends = signs * np.where(signs > 0, low, high)
+    sizes = np.where(abs(ends + 0.5) < 0.5, 1, signs * middle - 2 * ends)
+    return signs * sizes * (ends <= 0)

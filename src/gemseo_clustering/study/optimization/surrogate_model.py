@@ -40,8 +40,8 @@ class SurrogateModel:
             is_rough: Whether its searches are short ones, from known couplings.
         """
         self._builder, self._disciplines = builder, disciplines
-        self._box, self._is_rough = box, is_rough
-        self.screen = Screen(disciplines)
+        self.box, self._is_rough = box, is_rough
+        self.goal, self.screen = builder.goal, Screen(disciplines)
 
     @cached_property
     def search(self) -> Search:
@@ -55,11 +55,15 @@ class SurrogateModel:
 
     def predict(self, design: Array) -> Variables:
         """Predict the variables at one design."""
-        values = self.screen.predict(self._box.split(design[None]))
+        values = self.screen.predict(self.box.split(design[None]))
         return {name: value[0] for name, value in values.items()}
 
+    def rate(self, designs: Array, best_cost: float | None) -> Array:
+        """Return the logarithm of the gain to expect from each of some designs."""
+        return self.screen.rate(self.goal, self.box.split(designs), best_cost)
+
     def optimize(
-        self, starts: Sequence[Variables], box: Box, candidates: Array
+        self, starts: Sequence[Variables], box: Box, candidates: Array | None = None
     ) -> Evaluation | None:
         """Return the best design that the optimiser finds, unless all fail.
 
@@ -74,16 +78,16 @@ class SurrogateModel:
             for bound, part in ((full.lower, box.lower), (full.upper, box.upper))
         )
         full = replace(full, lower=lower, upper=upper)
-        found = [self.search.run(s, full) for s in [*starts, *self._pick(candidates)]]
-        return self._builder.goal.find_best(filter(None, found))
+        if candidates is not None:
+            starts = [*starts, *self._pick(candidates)]
+        found = [self.search.run(start, full) for start in starts]
+        return self.goal.find_best(filter(None, found), is_strict=True)
 
     def _pick(self, candidates: Array) -> list[Variables]:
         """Return the variables at the best candidate, if any works."""
-        if not len(candidates):
-            return []
-        values = self.screen.predict(self._box.split(candidates))
+        values = self.screen.predict(self.box.split(candidates))
         margins = sum(values[name][:, 0].clip(0) for name in self.screen.margin_names)
-        if (row := self._builder.goal.find_best_row(values, margins)) is None:
+        if (row := self.goal.find_best_row(values, margins)) is None:
             return []
         best = {name: value[row] for name, value in values.items()}
         return [

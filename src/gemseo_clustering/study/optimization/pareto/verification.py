@@ -198,7 +198,7 @@ class Verification:
 
     def _restore(self, result: Evaluation, scale: Scale) -> Evaluation | None:
         """Return a feasible design near a simulation, on surrogates exact there."""
-        stand_ins = [s.fit_locally(result.values, True) for s in self._surrogates]
+        stand_ins = [s.fit_locally(result.values) for s in self._surrogates]
         disciplines: list[Part] = [*self._others, *stand_ins]
         search = SurrogateModel(self._builder, disciplines, self._box, True).search
         functions = search.functions
