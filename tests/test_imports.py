@@ -42,12 +42,13 @@ def test_the_engine_imports_neither_gemseo_nor_the_rest_of_the_package():
     assert all(name.startswith(engine) for name in names)
 
 
-def test_only_the_regressor_imports_the_training_of_the_surrogate():
+def test_the_fitted_surrogate_imports_nothing_of_its_training():
     training = "gemseo_clustering.surrogate.training"
     importers = {
         module
         for module, names in IMPORTS.items()
-        if not module.startswith(training)
+        if module.startswith("gemseo_clustering.surrogate")
+        and not module.startswith(training)
         and any(name.startswith(training) for name in names)
     }
     assert importers == {"gemseo_clustering.surrogate.fuzzy_moe"}

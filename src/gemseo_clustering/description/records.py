@@ -42,7 +42,7 @@ class Condition:
 
 
 @dataclass(frozen=True)
-class Rule:
+class DecisionRule:
     """A few conditions that single out a cluster, judged on the learning samples."""
 
     conditions: tuple[Condition, ...]
@@ -81,7 +81,7 @@ class Cluster:
     ranges: dict[str, tuple[float, float]]
     """The least and the greatest value of each variable, outliers left aside."""
 
-    rule: Rule
+    rule: DecisionRule
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from gemseo_clustering.data.jitter import find_jitter, remove_jitter
-from gemseo_clustering.description.records import Cluster, Condition, Rule
+from gemseo_clustering.description.records import Cluster, Condition, DecisionRule
 from gemseo_clustering.description.rules import RuleSearch
 from gemseo_clustering.engine.arrays import Array
 
@@ -127,7 +127,9 @@ class LabelledSamples:
         highest = np.fmax.reduce(values, initial=np.nan).tolist()
         return dict(zip(self.names, zip(lowest, highest, strict=True), strict=True))
 
-    def _judge(self, conditions: tuple[Condition, ...], is_member: Array) -> Rule:
+    def _judge(
+        self, conditions: tuple[Condition, ...], is_member: Array
+    ) -> DecisionRule:
         """Return a rule with its precision and recall on all the samples."""
         is_inside = np.ones(len(is_member), dtype=bool)
         for condition in conditions:
@@ -137,4 +139,4 @@ class LabelledSamples:
             float(self._weights[mask].sum())
             for mask in (is_inside & is_member, is_inside, is_member)
         )
-        return Rule(conditions, hits and hits / inside, hits and hits / members)
+        return DecisionRule(conditions, hits and hits / inside, hits and hits / members)

@@ -26,7 +26,7 @@ _BLOCK_SIZE = 8192
 """The number of points whose distances to the centroids exist at a time."""
 
 
-class Terms(NamedTuple):
+class IndexTerms(NamedTuple):
     """The part that each point takes in an index."""
 
     values: np.ndarray
@@ -39,28 +39,30 @@ class Terms(NamedTuple):
             return np.nan
         return float(np.average(self.values[counted], weights=self.weights[counted]))
 
-    def complement(self) -> Terms:
+    def complement(self) -> IndexTerms:
         """Return the terms of one minus the index."""
-        return Terms(1 - self.values, self.weights)
+        return IndexTerms(1 - self.values, self.weights)
 
 
 def partition_coefficient(
     partition: Partition, points: np.ndarray, weights: np.ndarray
-) -> Terms:
+) -> IndexTerms:
     """Compute the sums of squared memberships: 1 if crisp, 1/c if fully fuzzy."""
     values = _map(lambda x: (partition.memberships(x) ** 2).sum(axis=1), points)
-    return Terms(values, weights)
+    return IndexTerms(values, weights)
 
 
 def partition_entropy(
     partition: Partition, points: np.ndarray, weights: np.ndarray
-) -> Terms:
+) -> IndexTerms:
     """Compute the entropies of the memberships: 0 if crisp, log c if fully fuzzy."""
     values = _map(lambda x: entr(partition.memberships(x)).sum(axis=1), points)
-    return Terms(values, weights)
+    return IndexTerms(values, weights)
 
 
-def xie_beni(partition: Partition, points: np.ndarray, weights: np.ndarray) -> Terms:
+def xie_beni(
+    partition: Partition, points: np.ndarray, weights: np.ndarray
+) -> IndexTerms:
     """Compute the fuzzy scatter over the squared distance of the closest centroids.
 
     It is infinite where nothing is separated: one cluster, or centroids that meet.
@@ -68,23 +70,25 @@ def xie_beni(partition: Partition, points: np.ndarray, weights: np.ndarray) -> T
     between = partition.squared_distances(partition.centroids)
     separation = between[~np.eye(len(between), dtype=bool)].min(initial=np.inf)
     if not 0 < separation < np.inf:
-        return Terms(np.full(len(points), np.inf), weights)
-    return Terms(_compute_scatter(partition, points) / separation, weights)
+        return IndexTerms(np.full(len(points), np.inf), weights)
+    return IndexTerms(_compute_scatter(partition, points) / separation, weights)
 
 
 def fukuyama_sugeno(
     partition: Partition, points: np.ndarray, weights: np.ndarray
-) -> Terms:
+) -> IndexTerms:
     """Compute the fuzzy scatter minus that of the centroids about their mean."""
     middle = partition.centroids.mean(axis=0, keepdims=True)
     between = partition.squared_distances(middle)
     # This index is a sum where the others are means.
-    return Terms(weights.sum() * _compute_scatter(partition, points, between), weights)
+    return IndexTerms(
+        weights.sum() * _compute_scatter(partition, points, between), weights
+    )
 
 
 def fuzzy_silhouette(
     partition: Partition, points: np.ndarray, weights: np.ndarray
-) -> Terms:
+) -> IndexTerms:
     """Compute silhouettes on squared distances, weighted by how clear a label is.
 
     The mean squared distance from a point to the members of a cluster is its squared
@@ -97,7 +101,7 @@ def fuzzy_silhouette(
     masses = np.bincount(labels, weights, n_clusters)
     occupied = masses > 0
     if occupied.sum() < 2:
-        return Terms(np.zeros(len(points)), weights)
+        return IndexTerms(np.zeros(len(points)), weights)
 
     shares = weights / np.where(occupied, masses, 1)[labels]
     columns = (points - partition.origin).T
@@ -126,7 +130,7 @@ def fuzzy_silhouette(
         ranked = np.sort(partition.memberships(block), axis=1)
         return ranked[:, -1] - ranked[:, -2]
 
-    return Terms(values, weights * _map(lead, points))
+    return IndexTerms(values, weights * _map(lead, points))
 
 
 def _compute_scatter(

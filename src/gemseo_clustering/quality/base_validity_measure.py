@@ -16,7 +16,7 @@ from gemseo.mlearning.resampling.cross_validation import CrossValidation
 from gemseo.utils.seeder import Seeder
 
 from gemseo_clustering.data.columns import to_positions
-from gemseo_clustering.engine.validity import Terms
+from gemseo_clustering.engine.validity import IndexTerms
 from gemseo_clustering.quality.adapter import adapt
 from gemseo_clustering.quality.indices import read_samples
 
@@ -55,7 +55,7 @@ class BaseValidityMeasure(BasePredictiveClustererQuality):
     @abstractmethod
     def _compute_terms(
         partition: Partition, points: np.ndarray, weights: np.ndarray
-    ) -> Terms:
+    ) -> IndexTerms:
         """Compute each point's term, of which the measure is the weighted mean."""
 
     def compute_learning_measure(
@@ -128,10 +128,10 @@ class BaseValidityMeasure(BasePredictiveClustererQuality):
 
     def _assess(
         self, partition: Partition, points: np.ndarray, weights: np.ndarray
-    ) -> Terms:
+    ) -> IndexTerms:
         """Compute the terms; one cluster gets the worst, or it would always win."""
         if len(partition.centroids) == 1:
-            return Terms(np.full(len(points), np.inf), weights)
+            return IndexTerms(np.full(len(points), np.inf), weights)
         return self._compute_terms(partition, points, weights)
 
     def _resample(self, resampler: BaseResampler, store: bool) -> float:
@@ -152,7 +152,7 @@ class BaseValidityMeasure(BasePredictiveClustererQuality):
             points, weights = read_samples(view, data)
             terms = self._assess(view.partition, points, weights)
             test = positions[split.test]
-            held_out = Terms(terms.values[test], terms.weights[test])
+            held_out = IndexTerms(terms.values[test], terms.weights[test])
             means.append(held_out.mean())
             masses.append(held_out.weights.sum())
             if store:
@@ -160,7 +160,7 @@ class BaseValidityMeasure(BasePredictiveClustererQuality):
                 labels.append(view.partition.labels(points)[test])
         if store:
             self.algo.resampling_results[resampler.name] = (resampler, models, labels)
-        return _bound(Terms(np.array(means), np.array(masses)).mean())
+        return _bound(IndexTerms(np.array(means), np.array(masses)).mean())
 
     def _copy_model(self) -> BasePredictiveClusterer:
         """Copy the model, transformers included, to be trained on the same dataset."""

@@ -37,7 +37,7 @@ class PartitionCoefficientLoss(BaseValidityMeasure):
     @staticmethod
     def _compute_terms(
         partition: Partition, points: np.ndarray, weights: np.ndarray
-    ) -> validity.Terms:
+    ) -> validity.IndexTerms:
         return validity.partition_coefficient(partition, points, weights).complement()
 
 
@@ -47,5 +47,5 @@ class FuzzySilhouetteLoss(BaseValidityMeasure):
     @staticmethod
     def _compute_terms(
         partition: Partition, points: np.ndarray, weights: np.ndarray
-    ) -> validity.Terms:
+    ) -> validity.IndexTerms:
         return validity.fuzzy_silhouette(partition, points, weights).complement()

@@ -11,7 +11,7 @@ from gemseo_clustering.description.samples import LabelledSamples
 from gemseo_clustering.plots.degrees import split_outliers
 
 if TYPE_CHECKING:
-    from gemseo_clustering.description.records import Rule
+    from gemseo_clustering.description.records import DecisionRule
     from gemseo_clustering.protocols import Clustering
     from gemseo_clustering.study.samples import TableColumns
     from gemseo_clustering.surrogate.fuzzy_moe import FuzzyMOERegressor
@@ -20,7 +20,7 @@ _MAX_DESCRIBED_OUTPUTS = 30
 """The number of outputs of a surrogate whose regimes are described."""
 
 
-def summarize_rule(rule: Rule) -> dict[str, Any]:
+def summarize_rule(rule: DecisionRule) -> dict[str, Any]:
     """Return the text of a rule, and how true it is."""
     return {"text": str(rule), "precision": rule.precision, "recall": rule.recall}
 

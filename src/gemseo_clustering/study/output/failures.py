@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
     from matplotlib.figure import Figure
 
-    from gemseo_clustering.description.records import Rule
+    from gemseo_clustering.description.records import DecisionRule
     from gemseo_clustering.study.samples import SampleTable, TableColumns
 
 _MIN_FAILURES = 3
@@ -79,7 +79,7 @@ def describe_failures(
     return summary, plot_failures(shown, [*reasons.values()], conditions)
 
 
-def find_rule(columns: TableColumns, is_failed: np.ndarray) -> Rule | None:
+def find_rule(columns: TableColumns, is_failed: np.ndarray) -> DecisionRule | None:
     """Return a rule that singles out some samples, if chance could not give it.
 
     This is the minimum description length (Rissanen, Automatica 14:465, 1978): the rule

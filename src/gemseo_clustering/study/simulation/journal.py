@@ -68,7 +68,7 @@ def format_failure(error: str, log: str, folder: str) -> str:
 
 
 @dataclass
-class Header:
+class JournalHeader:
     """What a journal says of itself."""
 
     format: int = FORMAT
@@ -86,12 +86,14 @@ class Header:
     """The digests that the fingerprint is made of, to tell later what has changed."""
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: Path) -> JournalHeader:
     """Read the header of a journal, or make one up for a journal of 0.1.0."""
     first: Any = next(_read_lines(path), None)
     if _is_header(first):
-        return Header(**{k: first[k] for k in first.keys() & asdict(Header())})
-    return Header(format=1, time=path.stat().st_mtime, series=path.name)
+        return JournalHeader(
+            **{k: first[k] for k in first.keys() & asdict(JournalHeader())}
+        )
+    return JournalHeader(format=1, time=path.stat().st_mtime, series=path.name)
 
 
 def read_records(path: Path) -> tuple[list[Simulation], Digests]:
@@ -117,7 +119,7 @@ class JournalWriter:
     """The files that the simulations are known to read."""
 
     def __init__(
-        self, folder: Path, fingerprint: str, header: Header, digests: Digests
+        self, folder: Path, fingerprint: str, header: JournalHeader, digests: Digests
     ) -> None:
         self._path = folder / f"{fingerprint}-{uuid4().hex}.jsonl"
         self.header, self.digests = header, digests.copy()

@@ -11,7 +11,7 @@ from gemseo_clustering.study.simulation.file_dependencies import digest_file
 from gemseo_clustering.study.simulation.journal import (
     EDITED,
     FORMAT,
-    Header,
+    JournalHeader,
     JournalWriter,
     Point,
     Simulation,
@@ -33,7 +33,7 @@ FOLDER_NAME = "gemseo_samples"
 class Series:
     """The simulations of one or several runs that were checked to agree."""
 
-    header: Header
+    header: JournalHeader
     """The header of its latest journal."""
 
     successes: dict[Point, Simulation] = field(default_factory=dict)
@@ -70,7 +70,7 @@ class Store:
         study_folder = system.task.folder
         self._digest = cache(lambda name: digest_file(study_folder / name))
         folder = study_folder / FOLDER_NAME
-        header = Header(
+        header = JournalHeader(
             is_fresh=is_fresh, disciplines=system.discipline_names, parts=system.parts
         )
         self.journal = JournalWriter(
@@ -102,7 +102,7 @@ class Store:
         """Return the files that have changed between two simulations of this run."""
         return [name for name, new in self.journal.digests.items() if new == EDITED]
 
-    def _load(self, headers: dict[Path, Header]) -> None:
+    def _load(self, headers: dict[Path, JournalHeader]) -> None:
         """Read the journals, given from the oldest, that have the fingerprint."""
         prefix = f"{self._system.fingerprint}-"
         ours = {p: header for p, header in headers.items() if p.name.startswith(prefix)}
@@ -133,7 +133,7 @@ class Store:
             else:
                 series.successes[simulation.point] = simulation
 
-    def _find_objection(self, header: Header, digests: Digests) -> str:
+    def _find_objection(self, header: JournalHeader, digests: Digests) -> str:
         """Say why a journal cannot be reused, as far as is known without simulating."""
         if header.format == 1 and self._system.is_coupled:
             return "version 0.1.0 could store wrong values for coupled disciplines"
@@ -142,7 +142,7 @@ class Store:
         changed = [n for n, old in digests.items() if old and old != self._digest(n)]
         return f"{enumerate_names(changed)} changed" if changed else ""
 
-    def _describe_change(self, path: Path, header: Header) -> str:
+    def _describe_change(self, path: Path, header: JournalHeader) -> str:
         """Say how a journal of the same disciplines got another fingerprint."""
         system = self._system
         if header.format == 1:
