@@ -36,7 +36,7 @@ class RegimeFinder:
     """A source of guesses for the regimes of one output."""
 
     def __init__(self, single: Candidate, degree: int, seed: int | None) -> None:
-        """Prepare polynomials of degree 1 or 2, in the inputs that bend one expert."""
+        """Prepare polynomials of a degree, in the inputs that bend one expert."""
         samples = single.samples.select(single.samples.known)
         values = to_scale(samples.values, single.log_sign)
         scaling = Scaling.from_moments(values)

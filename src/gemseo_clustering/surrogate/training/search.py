@@ -10,6 +10,7 @@ import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.mixture import Mixture, to_scale
+from gemseo_clustering.surrogate.polynomials import count_terms
 from gemseo_clustering.surrogate.process import Process
 from gemseo_clustering.surrogate.training.candidates import (
     Candidate,
@@ -122,7 +123,9 @@ def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
         most = min(most, known.sum() // (3 * samples.points.shape[1] + 6))
     if most < 2 or (options.n_experts is None and single.error < EXACT):
         return
-    finder = RegimeFinder(single, min(options.degree or 2, 2), options.seed)
+    # Cubics follow curved regimes better, but need many samples.
+    is_dense = known.sum() >= 12 * count_terms(samples.points.shape[1], 3)
+    finder = RegimeFinder(single, min(options.degree or 2 + is_dense, 3), options.seed)
     kernel = create_kernel(samples.points.shape[1], options.degree)
     kernel = replace(kernel, own=kernel.shared / 3)
     lowest, lowest_guess, last_gain, lag = single.error, np.inf, 1, _MAX_LAG
@@ -133,6 +136,8 @@ def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
             clusters, samples = options.clusterer.cluster(samples, count)
             if np.bincount(clusters, minlength=count).min() >= min_size:
                 error, labels[known] = 0, clusters
+        if 2 * error < lowest_guess:
+            lag = _MAX_LAG
         if error * _MIN_GAIN <= lowest_guess:
             lowest_guess, last_gain = error, count
         if options.n_experts or (last_gain == count and error < lag * lowest):
@@ -141,7 +146,7 @@ def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
             yield (
                 fit := fit_candidate(samples, start, log_sign, labels, min_size, rival)
             )
-            # After a disappointment, only a guess that is already ahead is tried.
+            # After a disappointment, a guess must lead, or halve the last one's error.
             lag = _MAX_LAG if fit.error * _MIN_GAIN < lowest else 1
             lowest = min(lowest, fit.error)
             # More experts cannot mend an error that lies on the borders.
