@@ -13,7 +13,7 @@ from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.mixture import Mixture, mix
 from gemseo_clustering.surrogate.process import Process
 
-DOUBT = 1.5
+DOUBT = 2.5
 """How many times wider than the gate draws it a border is for the error bars."""
 
 UNTRAINED_PART = (
