@@ -6,9 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from pandas import DataFrame
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.scaling import Scaling
+
+_RESOLUTION = 1e-6
+"""Inputs closer than this, in half-widths of the box, are the same sample."""
 
 
 @dataclass(frozen=True)
@@ -62,6 +66,19 @@ class TrainingSet:
     def find_sign(self) -> int:
         """Return the sign that all the values have, or else 0."""
         return int(np.nanmin(self.values) > 0) - int(np.nanmax(self.values) < 0)
+
+
+def merge_repeats(
+    inputs: Array, outputs: Array, seed: int | None
+) -> tuple[TrainingSet, Array]:
+    """Keep the median of repeated samples; return too the new position of each row."""
+    box = Scaling.from_range(inputs)
+    cells = np.round(box.apply(inputs) / _RESOLUTION)
+    _, firsts, places = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+    order = np.random.default_rng(seed).permutation(len(firsts))
+    places = order.argsort()[places.ravel()]
+    values = DataFrame(outputs).groupby(places).median().to_numpy(copy=True)
+    return TrainingSet(box, inputs[firsts[order]], values, np.ones(len(order))), places
 
 
 def count_levels(points: Array) -> Array:

@@ -7,22 +7,21 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, cast
 
 import numpy as np
-from pandas import DataFrame
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.statistics import ROUNDING
 from gemseo_clustering.surrogate.ensemble import Ensemble, Member
 from gemseo_clustering.surrogate.mixture import BoxedPolynomials, to_scale
 from gemseo_clustering.surrogate.process import Process
-from gemseo_clustering.surrogate.scaling import Scaling
+from gemseo_clustering.surrogate.training.calibration import calibrate, estimate_errors
 from gemseo_clustering.surrogate.training.candidates import SEARCH_SIZE, Candidate
 from gemseo_clustering.surrogate.training.failures import find_markers, fit_failures
 from gemseo_clustering.surrogate.training.options import TrainingOptions
 from gemseo_clustering.surrogate.training.outliers import create_blocks, screen
 from gemseo_clustering.surrogate.training.samples import (
     TrainingSet,
-    count_levels,
     group_columns,
+    merge_repeats,
 )
 from gemseo_clustering.surrogate.training.search import (
     EXACT,
@@ -38,9 +37,6 @@ _FEW_OUTPUTS = 8
 
 _MAX_SEARCHES = 16
 """The number of outputs that may get a search; the others borrow the results."""
-
-_RESOLUTION = 1e-6
-"""Inputs closer than this, in half-widths of the box, are the same sample."""
 
 _MAX_SCREENINGS = 3
 
@@ -76,7 +72,7 @@ def train(
         previous: The surrogate of the first samples, to start from.
         on_progress: What to call after each step.
     """
-    samples, places = _merge_repeats(inputs, outputs, options.seed)
+    samples, places = merge_repeats(inputs, outputs, options.seed)
     is_trusted = np.bincount(places, trusted) > 0
     values = samples.values
     if not trusted.all():
@@ -103,19 +99,6 @@ def train(
         missing | failed[places],
         missing | (failed | trainer.outliers)[places],
     )
-
-
-def _merge_repeats(
-    inputs: Array, outputs: Array, seed: int | None
-) -> tuple[TrainingSet, Array]:
-    """Keep the median of repeated samples; return too the new position of each row."""
-    box = Scaling.from_range(inputs)
-    cells = np.round(box.apply(inputs) / _RESOLUTION)
-    _, firsts, places = np.unique(cells, axis=0, return_index=True, return_inverse=True)
-    order = np.random.default_rng(seed).permutation(len(firsts))
-    places = order.argsort()[places.ravel()]
-    values = DataFrame(outputs).groupby(places).median().to_numpy(copy=True)
-    return TrainingSet(box, inputs[firsts[order]], values, np.ones(len(order))), places
 
 
 @dataclass
@@ -179,7 +162,7 @@ class _Trainer:
             if list(group) != [leader]:
                 fits = [candidate.lend(self._select(group)) for candidate in candidates]
             shares = compute_shares(fits, self.options)
-            self.errors[group] = _estimate_errors(fits, shares)
+            self.errors[group] = estimate_errors(fits, shares)
             yield from self._create_members(fits, shares, group)
             self.on_progress()
 
@@ -228,7 +211,7 @@ class _Trainer:
                 candidates.append(
                     refit(mixture, samples, self.options.select_outputs([column]))
                 )
-        error = _estimate_errors(candidates, compute_shares(candidates, self.options))
+        error = estimate_errors(candidates, compute_shares(candidates, self.options))
         return candidates if error[0] < 2 * self.previous.errors[column] + EXACT else []
 
     def _refit(
@@ -271,7 +254,7 @@ class _Trainer:
                 candidate.mixture, experts=process, hard=self.options.hard
             )
             member = Member(
-                mixture, columns[used], share[used], _calibrate(candidate)[used]
+                mixture, columns[used], share[used], calibrate(candidate)[used]
             )
             if (spec := self.options.select_outputs(member.columns).expert) is not None:
                 experts = spec.fit_experts(
@@ -281,35 +264,3 @@ class _Trainer:
                     member, mixture=replace(mixture, experts=experts), proxy=mixture
                 )
             yield member
-
-
-def _estimate_errors(candidates: list[Candidate], shares: Array) -> Array:
-    """Estimate the RMSE of the weighted candidates, over the standard deviation."""
-    pairs = zip(candidates, shares, strict=True)
-    residuals = sum(s * _optimism(c) * c.compute_residuals(c.weights) for c, s in pairs)
-    return np.sqrt(np.nanmean(np.square(residuals), axis=0))
-
-
-def _calibrate(candidate: Candidate) -> Array:
-    """Find the factor that gives each output's variance the size of its errors."""
-    samples, (_, predictions, variances, scales) = (
-        candidate.samples,
-        candidate.posterior,
-    )
-    own = predictions[np.arange(len(predictions)), candidate.labels]
-    squares = (to_scale(samples.values, candidate.log_sign) - own) ** 2 / variances[
-        :, None
-    ]
-    factors = np.nanmean(squares, axis=0)
-    # On a grid, the samples in line with one give it away, but not to the likelihood.
-    is_grid = 2 * count_levels(samples.points).max() <= len(samples)
-    factors = np.maximum(
-        factors, scales if is_grid else factors**0.5 * abs(scales) ** 0.5
-    )
-    return factors * _optimism(candidate) ** 2
-
-
-def _optimism(candidate: Candidate) -> float:
-    """Estimate the true error over that of samples which the tuning has seen."""
-    size, dimension = candidate.samples.known.sum(), candidate.samples.points.shape[1]
-    return 1 + 2.5 * dimension * candidate.n_experts / size + (30 / (size + 5)) ** 2
