@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, wraps
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.mixture import Mixture, mix
-from gemseo_clustering.surrogate.process import Process
+from gemseo_clustering.surrogate.process import Process, in_batches
 
 DOUBT = 2.5
 """How many times wider than the gate draws it a border is for the error bars."""
@@ -20,9 +18,6 @@ UNTRAINED_PART = (
     "This model was trained by release 0.1.0, which learnt neither error bars "
     "nor failures; call learn() again."
 )
-
-_BATCH_SIZE = 256
-"""The number of points predicted at once, which bounds the memory."""
 
 
 @dataclass(frozen=True)
@@ -42,17 +37,6 @@ class Member:
 
     proxy: Mixture | None = None
     """A mixture of processes that gives the error bars if the experts are GEMSEO's."""
-
-
-def _in_batches(method: Callable[[Any, Array], Array]) -> Callable[[Any, Array], Array]:
-    @wraps(method)
-    def run(self: Any, inputs: Array) -> Array:
-        if len(inputs) <= _BATCH_SIZE:
-            return method(self, inputs)
-        batches = np.array_split(inputs, -(-len(inputs) // _BATCH_SIZE))
-        return np.concatenate([method(self, batch) for batch in batches])
-
-    return run
 
 
 @dataclass(frozen=True)
@@ -86,7 +70,7 @@ class Ensemble:
             row[member.columns] = member.shares
         return [self.members[position] for position in shares.argmax(axis=0)]
 
-    @_in_batches
+    @in_batches
     def predict(self, inputs: Array) -> Array:
         """Compute the outputs, shaped (points, outputs)."""
         outputs = np.zeros((len(inputs), len(self.errors)))
@@ -101,7 +85,7 @@ class Ensemble:
         outputs[:, leader.columns] += leader.shares * change
         return outputs
 
-    @_in_batches
+    @in_batches
     def differentiate(self, inputs: Array) -> Array:
         """Compute the Jacobians, shaped (points, outputs, inputs)."""
         jacobians = np.zeros((len(inputs), len(self.errors), inputs.shape[1]))
@@ -110,7 +94,7 @@ class Ensemble:
             jacobians[:, member.columns] += member.shares[:, None] * part
         return jacobians
 
-    @_in_batches
+    @in_batches
     def predict_variance(self, inputs: Array) -> Array:
         """Compute the variances of the errors, shaped (points, outputs)."""
         return self._compute_covariance(inputs, full=False).T

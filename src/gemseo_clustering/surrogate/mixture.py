@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.polynomials import Polynomials
+from gemseo_clustering.surrogate.process import Process
 from gemseo_clustering.surrogate.scaling import REACH, Scaling
 
 _MIN_SCORE = -60.0
@@ -112,7 +114,25 @@ class Mixture:
 
     def predict(self, inputs: Array) -> Array:
         """Compute the outputs, shaped (points, outputs)."""
-        return mix(self.weigh(inputs), self.predict_experts(inputs))
+        if self._joint is None:
+            return mix(self.weigh(inputs), self.predict_experts(inputs))
+        values = self._joint.evaluate(inputs)
+        return mix(softmax(values[..., 0]), from_scale(values[..., 1:], self.log_sign))
+
+    @cached_property
+    def _joint(self) -> Process | None:
+        """The gate and the experts as one process, if they share their kernel terms."""
+        gate, experts = self.gate, self.experts
+        if (
+            self.hard
+            or not isinstance(gate, Process)
+            or not isinstance(experts, Process)
+        ):
+            return None
+        if gate.centres is not experts.centres:
+            return None
+        coefficients = np.column_stack([gate.coefficients, experts.coefficients])
+        return replace(experts, coefficients=coefficients, mean=np.r_[0, experts.mean])
 
     def differentiate(self, inputs: Array) -> Array:
         """Compute the Jacobians, shaped (points, outputs, variables)."""

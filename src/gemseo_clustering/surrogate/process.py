@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any
 
 import numpy as np
 
@@ -17,11 +19,27 @@ from gemseo_clustering.surrogate.kernel import (
 )
 from gemseo_clustering.surrogate.scaling import REACH, Scaling
 
+_BATCH_SIZE = 256
+"""The number of points predicted at once, which bounds the memory."""
+
 _FEW_POINTS = 32
 """The number of points up to which a prediction is summed in extended precision.
 
 Its terms cancel by many digits, and finite differences and MDAs would see the noise.
 """
+
+
+def in_batches(method: Callable[[Any, Array], Array]) -> Callable[[Any, Array], Array]:
+    """Make a method of many points work on a few at a time."""
+
+    @wraps(method)
+    def run(self: Any, inputs: Array) -> Array:
+        if len(inputs) <= _BATCH_SIZE:
+            return method(self, inputs)
+        batches = np.array_split(inputs, -(-len(inputs) // _BATCH_SIZE))
+        return np.concatenate([method(self, batch) for batch in batches])
+
+    return run
 
 
 @dataclass(frozen=True)
@@ -46,6 +64,7 @@ class Process:
     mean: Array
     """The prior mean, shaped (...)."""
 
+    @in_batches
     def evaluate(self, inputs: Array) -> Array:
         """Compute the posterior means, shaped (points, experts, ...)."""
         kernel, points = self.kernel, self._scale(inputs)

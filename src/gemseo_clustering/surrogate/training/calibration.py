@@ -21,15 +21,11 @@ def estimate_errors(candidates: list[Candidate], shares: Array) -> Array:
 
 def calibrate(candidate: Candidate) -> Array:
     """Find the factor that gives each output's variance the size of its errors."""
-    samples, (_, predictions, variances, scales) = (
-        candidate.samples,
-        candidate.posterior,
-    )
+    samples = candidate.samples
+    _, predictions, variances, scales = candidate.posterior
     own = predictions[np.arange(len(predictions)), candidate.labels]
-    squares = (to_scale(samples.values, candidate.log_sign) - own) ** 2 / variances[
-        :, None
-    ]
-    factors = np.nanmean(squares, axis=0)
+    residuals = to_scale(samples.values, candidate.log_sign) - own
+    factors = np.nanmean(residuals**2 / variances[:, None], axis=0)
     # On a grid, the samples in line with one give it away, but not to the likelihood.
     is_grid = 2 * count_levels(samples.points).max() <= len(samples)
     factors = np.maximum(

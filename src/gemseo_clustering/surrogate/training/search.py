@@ -82,11 +82,8 @@ def label(mixture: Mixture, samples: TrainingSet) -> Array:
     """Return the regime of each sample of one output under a mixture."""
     if mixture.gate is None:
         return np.zeros(len(samples), int)
-    batches = np.array_split(samples.inputs, len(samples) // 500 + 1)
-    predictions = np.concatenate([mixture.experts.evaluate(batch) for batch in batches])
-    weights = np.concatenate(
-        [replace(mixture, hard=False).weigh(batch) for batch in batches]
-    )
+    predictions = mixture.experts.evaluate(samples.inputs)
+    weights = replace(mixture, hard=False).weigh(samples.inputs)
     return assign(to_scale(samples.values, mixture.log_sign), predictions, weights)
 
 
@@ -124,7 +121,7 @@ def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
     if most < 2 or (options.n_experts is None and single.error < EXACT):
         return
     # Cubics follow curved regimes better, but need many samples.
-    is_dense = known.sum() >= 12 * count_terms(samples.points.shape[1], 3)
+    is_dense = known.sum() >= 25 * count_terms(samples.points.shape[1], 3)
     finder = RegimeFinder(single, min(options.degree or 2 + is_dense, 3), options.seed)
     kernel = create_kernel(samples.points.shape[1], options.degree)
     kernel = replace(kernel, own=kernel.shared / 3)
