@@ -3,8 +3,8 @@ Optimise on a surrogate despite failed runs
 ===========================================
 
 A panel buckles in the worst of three modes, so its response has creases. Some runs of
-the simulation crash, and some return nonsense. The mixture finds the modes, sets the
-bad runs aside, and gives the optimiser a smooth constraint.
+the simulation crash, and some return nonsense. The surrogate finds the modes, sets the
+bad runs aside, and gives the optimiser a smooth constraint with an error bar.
 """
 
 import matplotlib.pyplot as plt
@@ -34,9 +34,9 @@ dataset.add_input_variable("height", height)
 dataset.add_input_variable("skin", skin)
 dataset.add_output_variable("buckling", buckling)
 
-model = create_regression_model("FuzzyMOERegressor", dataset, n_clusters=3)
+model = create_regression_model("FuzzyMOERegressor", dataset)
 model.learn()
-print(model.rejected_samples)
+print(f"{model.n_clusters} regimes; samples set aside: {model.rejected_samples}")
 
 _, (left, right) = plt.subplots(1, 2, figsize=(12, 4.2), layout="constrained")
 plot_regimes(model, axes=left)
@@ -59,4 +59,6 @@ scenario.add_constraint("buckling", "ineq", value=1.5)
 scenario.execute(algo_name="SLSQP", max_iter=50)
 
 optimum = scenario.optimization_result.x_opt
-print(f"Height and skin: {optimum.round(3)}; true buckling: {simulate(*optimum):.3f}")
+print(f"Height and skin: {optimum.round(3)}; true buckling: {simulate(*optimum):.4f}")
+predicted, deviation = model.predict(optimum)[0], model.predict_std(optimum)[0, 0]
+print(f"Predicted buckling: {predicted:.4f} ± {1.96 * deviation:.4f}")

@@ -57,6 +57,16 @@ def test_the_automatic_count_is_the_true_one(function, count):
     assert learn(X, function(X)).n_clusters == count
 
 
+def test_three_curved_modes_are_found_among_dense_samples():
+    def function(x):
+        height, skin = 1 + x.T
+        modes = 2.4 / skin**1.5, 2.6 / (height * skin**0.5), 0.55 * height * skin**0.5
+        return np.max(modes, axis=0)
+
+    inputs = draw(300)
+    assert measure_error(learn(inputs, function(inputs)), function) < 0.002
+
+
 def test_noise_is_averaged_rather_than_fitted():
     noise = np.random.default_rng(0).normal(0, 0.05, len(X))
     model = learn(X, crease(X) + noise)

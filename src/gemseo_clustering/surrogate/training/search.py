@@ -120,9 +120,10 @@ def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
         most = min(most, known.sum() // (3 * samples.points.shape[1] + 6))
     if most < 2 or (options.n_experts is None and single.error < EXACT):
         return
-    # Cubics follow curved regimes better, but need many samples.
+    # Cubics follow curved regimes better, but need many samples and little noise.
     is_dense = known.sum() >= 25 * count_terms(samples.points.shape[1], 3)
-    finder = RegimeFinder(single, min(options.degree or 2 + is_dense, 3), options.seed)
+    degree = options.degree or (3 if is_dense and single.error < 0.02 else 2)
+    finder = RegimeFinder(single, min(degree, 3), options.seed)
     kernel = create_kernel(samples.points.shape[1], options.degree)
     kernel = replace(kernel, own=kernel.shared / 3)
     lowest, lowest_guess, last_gain, lag = single.error, np.inf, 1, _MAX_LAG
