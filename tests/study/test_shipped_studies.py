@@ -84,7 +84,7 @@ def test_the_sobieski_study_is_as_good_as_the_direct_optimum(studies):
 def test_the_panel_study_gives_a_design_that_the_solver_confirms(studies, monkeypatch):
     monkeypatch.chdir(studies)
     study = Document(studies / "stiffened_panel.yaml").read()
-    study["scenario"]["refinement"] = {"max_simulations": 8}
+    study["scenario"]["refinement"] = {"max_simulations": 16}
     results = run_study(study)
     scenario = results.summary["scenario"]
     design = {name: value for name, (value,) in scenario["design"].items()}
