@@ -140,7 +140,10 @@ def test_samples_beyond_the_centres_average_the_noise(monkeypatch):
     inputs = draw(3000)
     model = learn(inputs, wave(inputs) + np.random.default_rng(0).normal(0, 0.1, 3000))
     assert measure_error(model, wave) * wave(inputs).std() < 0.015
-    assert model.predict_std(inputs[:50]) == pytest.approx(0.1, rel=0.15)
+    # The doubt on the mean adds to the noise, mostly near the edges.
+    deviations = model.predict_std(inputs[:50])
+    assert np.median(deviations) == pytest.approx(0.1, rel=0.05)
+    assert 0.09 < deviations.min() <= deviations.max() < 0.15
 
 
 def test_a_table_is_learnt_by_its_column_names():
