@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from contextlib import nullcontext
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gemseo.algos.parameter_space import ParameterSpace
 from gemseo.mlearning.regression.algos.base_fce import BaseFCERegressor
 from gemseo.mlearning.regression.algos.factory import RegressorFactory
+from gemseo.uncertainty.distributions.factory import DistributionFactory
 
 from gemseo_clustering.data.tables.cells import INPUTS, OUTPUTS
 from gemseo_clustering.plots import plot_regimes
@@ -58,6 +58,8 @@ _ENOUGH_HELD_OUT = 200
 
 _FOLD_SEED = 0
 
+_UNIFORM = "OTUniformDistribution"
+
 _N_TRIAL_SAMPLES = 16
 """The number of samples of the first fit that checks a regressor."""
 
@@ -83,8 +85,10 @@ class SurrogateStep:
         self._algorithm = section.name
         self._settings = check_choice("regressor", section)
         self._class = RegressorFactory().get_class(section.name)
-        if issubclass(self._class, BaseFCERegressor) and not find_spec("openturns"):
-            raise StudyError("This regressor needs the package openturns.", "name")
+        is_expansion = issubclass(self._class, BaseFCERegressor)
+        if is_expansion and not DistributionFactory().is_available(_UNIFORM):
+            text = 'This needs openturns, as pip install "gemseo[all]" brings it.'
+            raise StudyError(text, "name")
         self.source, self.replaced, self.name = source, replaced, name
         self.has_chosen_inputs = bool(self._settings.get("input_names"))
 
@@ -345,7 +349,5 @@ def _create_uniform_space(inputs: dict[str, np.ndarray]) -> ParameterSpace:
     for name, values in inputs.items():
         lower, upper = values.min(axis=0), values.max(axis=0)
         upper = np.where(upper > lower, upper, lower + np.maximum(abs(lower), 1))
-        space.add_random_vector(
-            name, "OTUniformDistribution", minimum=[*lower], maximum=[*upper]
-        )
+        space.add_random_vector(name, _UNIFORM, minimum=[*lower], maximum=[*upper])
     return space
