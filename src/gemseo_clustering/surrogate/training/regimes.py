@@ -73,9 +73,7 @@ class RegimeFinder:
         creases = np.concatenate([weights, weights])
         for _ in range(5):
             creases = _harden(signs * self._regress(creases)[0])
-        direction = np.linalg.eigh(self.slopes.T @ self.slopes)[1][:, -1]
-        ranks = np.lexsort([*self.points.T, self.points @ direction]).argsort()
-        slices = np.eye(n_regimes)[:, ranks * n_regimes // len(ranks)]
+        slices = np.eye(n_regimes)[:, self.cut_evenly(n_regimes)]
         steps = np.concatenate([_harden(weights), [slices]])
 
         guesses = []
@@ -86,10 +84,16 @@ class RegimeFinder:
         steps = steps[steps.sum(axis=2).min(axis=1) >= min_size]
         left_out = self._leave_out(steps)
         # The neighbours' vote stands in for a gate, but blurs the border far more.
-        votes = (steps.reshape(-1, len(ranks)) @ self.votes).reshape(steps.shape)
+        votes = (steps.reshape(-1, len(self.points)) @ self.votes).reshape(steps.shape)
         errors = np.sqrt(self._score(steps, left_out) * self._score(votes, left_out))
         guesses += map(Guess, errors, steps.argmax(axis=1))
         return min(guesses, key=lambda guess: guess.error)
+
+    def cut_evenly(self, n_regimes: int) -> Array:
+        """Return the labels of equal slices across the steepest direction."""
+        direction = np.linalg.eigh(self.slopes.T @ self.slopes)[1][:, -1]
+        ranks = np.lexsort([*self.points.T, self.points @ direction]).argsort()
+        return ranks * n_regimes // len(ranks)
 
     def _anneal(self, n_regimes: int) -> Array:
         """Go from plain c-means to regimes that the residuals alone nearly decide.

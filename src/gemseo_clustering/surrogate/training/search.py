@@ -144,6 +144,11 @@ def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
             yield (
                 fit := fit_candidate(samples, start, log_sign, labels, min_size, rival)
             )
+            if options.n_experts and not options.clusterer and fit.error > single.error:
+                # The count is imposed and the guess does harm; equal slices do little.
+                labels = np.zeros(len(samples), int)
+                labels[known] = finder.cut_evenly(count)
+                yield fit_candidate(samples, start, log_sign, labels, min_size)
             # After a disappointment, a guess must lead, or halve the last one's error.
             lag = _MAX_LAG if fit.error * _MIN_GAIN < lowest else 1
             lowest = min(lowest, fit.error)
