@@ -230,6 +230,11 @@ class Optimizer:
                     "A failure stopped the optimiser, so a better design may exist: "
                     + search.message
                 )
+        elif refinement.is_stuck:
+            warnings.append(
+                "The refinement ended before it converged, because the optimisation "
+                "of the surrogates failed."
+            )
         elif not refinement.has_converged:
             warnings.append(
                 "The refinement spent its budget before it converged. A rerun with a "

@@ -81,6 +81,9 @@ class Refinement:
     has_converged = False
     """Whether the loop ended because no step promised a gain."""
 
+    is_stuck = False
+    """Whether it ended because the surrogates could not be optimised."""
+
     def __init__(
         self,
         builder: ScenarioBuilder,
@@ -129,7 +132,7 @@ class Refinement:
                     proposals, self._merit.penalty = stored.pop(0)
                 else:
                     if not (proposals := self._propose(room)):
-                        self.has_converged = True
+                        self.has_converged = not self.is_stuck
                         return
                     write_batches(path, [Batch(proposals, self._merit.penalty)], "a")
                 self._learn(proposals[:room])

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import gc
 import os
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from gemseo.caches.simple_cache import SimpleCache
+from gemseo.core.coupling_structure import CouplingStructure
 from gemseo.core.execution_status import ExecutionStatus
 from gemseo.mda.base_mda import BaseMDA
 from gemseo.mda.factory import MDAFactory
@@ -18,6 +19,7 @@ from gemseo.mda.mda_chain import MDAChain
 from gemseo.utils.directory_creator import DirectoryCreator
 
 from gemseo_clustering.gemseo_internals import create_directories_exclusively
+from gemseo_clustering.study.progress import silence
 from gemseo_clustering.study.simulation.couplings import (
     complete_mda_settings,
     enforce_convergence,
@@ -173,7 +175,10 @@ class CallTask(_DisciplineTask):
 def create_process(disciplines: Sequence[Discipline], mda: Choice) -> Discipline:
     """Return an MDA of some disciplines, or the discipline if it needs none."""
     settings = complete_mda_settings(mda.settings)
-    process = MDAFactory().create(mda.name, disciplines, **settings)
+    # GEMSEO warns of an MDA without couplings, which the user did not ask for.
+    is_coupled = CouplingStructure(disciplines).all_couplings
+    with nullcontext() if is_coupled else silence():
+        process = MDAFactory().create(mda.name, disciplines, **settings)
     is_needless = isinstance(process, MDAChain) and not process.inner_mdas
     return disciplines[0] if is_needless and len(disciplines) == 1 else process
 

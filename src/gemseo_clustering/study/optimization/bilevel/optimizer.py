@@ -58,6 +58,7 @@ class BiLevelRefinement(Refinement):
         stand_ins = [s.fit_locally(centre.values, True) for s in self._surrogates]
         disciplines: list[Part] = [*self._others, *stand_ins]
         if not (best := SurrogateModel(builder, disciplines, box, True).search.run({})):
+            self.is_stuck = True
             return []
 
         design = box.join(best.values)
@@ -72,6 +73,7 @@ class BiLevelRefinement(Refinement):
         """Propose the optimum of surrogates that have learnt where it failed."""
         model = self._assemble([s.fit_globally() for s in self._surrogates])
         if not (best := model.search.run({})):
+            self.is_stuck = True
             return []
         return self._keep_new(
             Proposal("global", self._box.join(best.values), best.values)
