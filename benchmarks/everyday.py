@@ -67,7 +67,7 @@ def ellipsoids():
 
 def many_clusters():
     """FCM with many clusters or variables, beside ``KMeans``."""
-    for shape in [(20_000, 30, 100), (6000, 300, 200), (10_000, 5, 500)]:
+    for shape in [(20_000, 30, 100), (6000, 300, 200), (20_000, 5, 1000)]:
         points = make_data("separated", *shape, SEED)
         theirs = time(KMeans(shape[2], random_state=0).fit, points)
         yield shape, "separated", "FCM", time(learn, "FCM", points, shape[2]), theirs

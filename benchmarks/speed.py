@@ -2,7 +2,7 @@
 
     python benchmarks/speed.py [SECTION ...] [--chart FILE]
 
-The whole takes about 17 minutes on 2 cores. A ratio above 1 is in our favour.
+The whole takes about 10 minutes on 2 cores. A ratio above 1 is in our favour.
 """
 
 import argparse
