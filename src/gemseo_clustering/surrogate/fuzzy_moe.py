@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Sequence
-from hashlib import sha256
 from typing import Any, ClassVar
 
 import numpy as np
@@ -21,7 +20,11 @@ from tqdm import tqdm
 
 from gemseo_clustering.data.categories import encode_inputs
 from gemseo_clustering.data.columns import LARGEST, Columns, to_positions
-from gemseo_clustering.data.learning_set import ChangedDataError, LearningSet
+from gemseo_clustering.data.learning_set import (
+    ChangedDataError,
+    LearningSet,
+    compute_digest,
+)
 from gemseo_clustering.data.transformers import Transformation, check_keys
 from gemseo_clustering.description.printing import Findings, PrintedModel
 from gemseo_clustering.description.records import Description
@@ -123,7 +126,7 @@ class FuzzyMOERegressor(
         self.validation_errors = {}
         self._failure_scores = None
         self._scalers = Transformation(), Transformation()
-        self._fingerprint = ""
+        self._digest: int | None = None
 
     @property
     def input_data(self) -> Array:
@@ -201,7 +204,7 @@ class FuzzyMOERegressor(
         has_scalers = all(isinstance(t, Scaler) for t in self.transformer.values())
         is_direct = has_scalers and options.expert is None
         n_old = len(self._learning_samples_indices)
-        is_extended = n_old < len(rows) and self._fingerprint == _hash(
+        is_extended = n_old < len(rows) and self._digest == compute_digest(
             inputs[:n_old], outputs[:n_old]
         )
         previous = self.algo if is_direct and is_extended else None
@@ -225,7 +228,7 @@ class FuzzyMOERegressor(
         self.algo, self._failure_scores = training.ensemble, training.failure_scores
         self._scalers = (encoder, decoder) if is_direct else identities
         self._encoder, self._decoder = identities if is_direct else (encoder, decoder)
-        self._fingerprint = _hash(inputs, outputs)
+        self._digest = compute_digest(inputs, outputs)
         # A new dictionary, because resampling shares the old one between models.
         self.transformer = (
             self.transformer | encoder.transformers | decoder.transformers
@@ -316,7 +319,7 @@ class FuzzyMOERegressor(
         self._check_is_trained()
         inputs, outputs = self.input_data, self.output_data
         outputs = np.where(abs(outputs) <= LARGEST, outputs, np.nan)
-        if self._fingerprint not in ("", _hash(inputs, outputs)):
+        if self._digest not in (None, compute_digest(inputs, outputs)):
             msg = "The dataset has changed since the model learnt; call learn() again."
             raise ChangedDataError(msg)
         names, settings = self.output_columns.names, self._settings
@@ -350,10 +353,6 @@ class FuzzyMOERegressor(
     def _predict(self, input_data: Array) -> Array:
         encoder, decoder = self._scalers
         return decoder.apply(self.algo.predict(encoder.invert(input_data)))
-
-
-def _hash(inputs: Array, outputs: Array) -> str:
-    return sha256(inputs.tobytes() + outputs.tobytes()).hexdigest()
 
 
 def _group(data: Dataset, settings: FuzzyMOERegressor_Settings) -> Dataset:
