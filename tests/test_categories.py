@@ -6,6 +6,7 @@ import pytest
 from gemseo.datasets.io_dataset import IODataset
 from gemseo.disciplines.surrogate import SurrogateDiscipline
 
+from gemseo_clustering.plots import plot_regimes
 from gemseo_clustering.study import StudyError, run_study
 from gemseo_clustering.surrogate.fuzzy_moe import FuzzyMOERegressor
 
@@ -152,3 +153,8 @@ def test_a_scenario_refuses_a_category(tmp_path):
     }
     with pytest.raises(StudyError, match="cannot vary the category 'material'"):
         run_study(study, tmp_path / "out")
+
+
+def test_the_picture_of_regimes_takes_no_indicator_for_an_axis(model):
+    axes = plot_regimes(model).axes[0]
+    assert {axes.get_xlabel(), axes.get_ylabel()} <= {"span", "width", "mass"}

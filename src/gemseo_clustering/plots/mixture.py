@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.colors import to_rgba_array
 
+from gemseo_clustering.data.categories import find_categories
 from gemseo_clustering.data.columns import LARGEST
 from gemseo_clustering.plots import marks, style
 from gemseo_clustering.plots.plane import choose_plane
@@ -163,18 +164,24 @@ def _blank_failures(outputs: np.ndarray) -> np.ndarray:
 
 
 def _choose_variables(model: FuzzyMOERegressor, inputs: np.ndarray) -> list[str]:
-    """Name the inputs whose shuffling changes the weights most, in their order."""
+    """Name the inputs whose shuffling changes the weights most, in their order.
+
+    The indicator of a category is no axis, unless there is no other input.
+    """
     names, output = model.input_columns.names, model.output_columns.names[0]
-    is_gated = model.n_clusters > 1 and len(names) > 1
+    keys = model.input_columns.keys
+    categories = find_categories(keys)
+    columns = [n for n, key in enumerate(keys) if key[1] not in categories] or [0]
+    is_gated = model.n_clusters > 1 and len(columns) > 1
     predict = model.predict_weights if is_gated else model.predict
     inputs = inputs[marks.sample_rows(len(inputs), 2000)]
     reference, changes = predict(inputs), []
-    for column in range(len(names)):
+    for column in columns:
         shuffled = inputs.copy()
         np.random.default_rng(0).shuffle(shuffled[:, column])
         change = abs(predict(shuffled) - reference)
         changes.append(change.mean() if is_gated else change[:, 0].mean())
-    *_, second, first = [0, *np.argsort(changes)]
+    *_, second, first = [0, *np.take(columns, np.argsort(changes))]
     if is_gated:
         return [names[column] for column in sorted([first, second])]
     return [names[first], output]
