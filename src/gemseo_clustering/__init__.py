@@ -22,6 +22,15 @@ _MODULES = {
 }
 
 
+def find_own_clusterer(name: str) -> Any:
+    """Return the class of one of our c-means clusterers, or ``None`` for another name.
+
+    GEMSEO's factory would import scikit-learn, which takes longer than most fits.
+    """
+    module = _MODULES.get(name)
+    return module and getattr(import_module(f"{__name__}.clusterers.{module}"), name)
+
+
 def create_clustering(
     name: str | BaseClustererSettings, data: Data, **settings: Any
 ) -> Any:
@@ -48,10 +57,8 @@ def create_clustering(
         chosen = {field: getattr(name, field) for field in name.model_fields_set}
         name, settings = get_target_class_name(name), chosen | settings
     name = "SklearnKMeans" if name == "KMeans" else name
-    if name in _MODULES:
-        # The factory would import scikit-learn, which takes longer than most fits.
-        module = import_module(f"{__name__}.clusterers.{_MODULES[name]}")
-        return getattr(module, name)(data, **settings)
+    if own := find_own_clusterer(name):
+        return own(data, **settings)
     factory = ClustererFactory()
     if not factory.is_available(name):
         msg = f"There is no clusterer {name!r}. {suggest(name, factory.class_names)}"

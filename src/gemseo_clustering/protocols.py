@@ -33,6 +33,9 @@ class Clustering(Protocol):
     def learning_samples_indices(self) -> list[int]: ...
 
     @property
+    def learning_rows(self) -> Array: ...
+
+    @property
     def learning_data(self) -> Array: ...
 
     @property

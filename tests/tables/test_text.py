@@ -1,3 +1,6 @@
+import csv
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -220,7 +223,7 @@ def test_the_header_of_numpy_savetxt_names_the_right_columns(read, tmp_path):
 
 def test_a_name_with_a_space_may_not_shift_the_others(read):
     rows = "\n1.5 -20\n2.25 4\n"
-    with pytest.raises(StudyError, match=r"3 words for 2 columns.*quotes"):
+    with pytest.raises(StudyError, match=r"3 words for fewer columns.*quotes"):
         read("wing span mass" + rows)
     expected = {"wing span": [1.5, 2.25], "mass": [-20, 4]}
     assert values(read('"wing span" mass' + rows)) == expected
@@ -323,7 +326,7 @@ def test_the_user_names_other_markers(read):
 
 @pytest.mark.parametrize("separator", [",", " "])
 @pytest.mark.parametrize("position", [0, 1, 2])
-@pytest.mark.parametrize("quotes", [('"', '"'), ('"big', '5"'), ('5"', '6"')])
+@pytest.mark.parametrize("quotes", [('"', '"'), ('"big', "5"), ('5"', '6"')])
 @pytest.mark.parametrize("distance", [1, 300])
 def test_lone_quotes_swallow_no_row(read, separator, position, quotes, distance):
     notes = ["note", *["ok"] * 400]
@@ -385,3 +388,59 @@ def test_labels_and_long_integers_keep_their_digits(read):
         ["1D2", "A7"],
         [1700000000123456789, 1700000000123456791],
     ]
+
+
+@pytest.mark.parametrize("position", [0, 1, 2])
+@pytest.mark.parametrize("distance", [1, 300])
+def test_rows_between_two_quotes_are_read_as_the_user_says(read, position, distance):
+    notes = ["note", *["ok"] * 400]
+    notes[20], notes[20 + distance] = '"big', '5"'
+    rows = [["x", "y"], *([f"{n}.5", f"{n % 7}"] for n in range(400))]
+    for row, note in zip(rows, notes, strict=True):
+        row.insert(position, note)
+    content = "\n".join(map(",".join, rows))
+    with pytest.raises(StudyError, match=f"Lines 21 to {21 + distance} .*multiline"):
+        read(content)
+    assert read(content, multiline=False).columns["note"].tolist() == notes[1:]
+    assert len(read(content, multiline=True)) == 400 - distance
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+@pytest.mark.parametrize("position", [0, 1, 2])
+@pytest.mark.parametrize(
+    "note", ["tried\n1,2,a\n3,4,b\nin vain", "1,2,3,4\n5,6,7,8", "\nlate\n", "a\n\nb"]
+)
+def test_a_quoted_cell_keeps_lines_that_look_like_rows(read, note, position, quoting):
+    notes = ["note", "a", note, "b"]
+    rows = [["durée", "y"], *map(list, zip(*EXPECTED.values(), strict=True))]
+    for row, text in zip(rows, notes, strict=True):
+        row.insert(position, text)
+    csv.writer(file := io.StringIO(), quoting=quoting).writerows(rows)
+    samples = read(file.getvalue())
+    assert values(samples) == EXPECTED
+    assert samples.columns["note"].tolist() == notes[1:]
+
+
+def test_cells_far_down_are_read_as_those_at_the_top(read):
+    rows = [f"{n % 9},{n}.25,{n % 7}" for n in range(2, 12_000)]
+    rows[9_000], rows[11_000] = "3,1.0D+03,#N/A", "4,,5"
+    samples = read("\n".join(["a,b,c", *rows]))
+    assert sorted(samples.errors) == [9_000, 11_000]
+    assert values(samples)["b"][8_999:9_002] == [9001.25, 1000, 9003.25]
+    assert samples.columns["a"].dtype == np.int64
+    with pytest.raises(StudyError, match="Line 12000, column 'c': 'oops'"):
+        read("\n".join(["a,b,c", *rows, "1,2,oops"]))
+
+
+def test_a_column_of_codes_that_starts_with_numbers_keeps_its_text(read):
+    grades = ["1.40"] * 250 + ["oak"] * 3000
+    samples = read("x,grade\n" + "".join(f"2.5,{grade}\n" for grade in grades))
+    assert samples.columns["grade"].tolist() == grades
+
+
+def test_the_numbers_of_a_table_are_held_once(read):
+    samples = read("name,x[0],x[1],f\na,1.5,2.5,3.5\nb,4.5,5.5,6.5\n")
+    dataset = samples.to_dataset({"x": "inputs", "f": "outputs"}, np.arange(2))
+    assert np.shares_memory(dataset.to_numpy(), samples.columns["x[1]"])
+    swapped = samples.to_dataset({"f": "outputs", "x": "inputs"}, np.array([1, 0]))
+    assert swapped.to_numpy().tolist() == [[6.5, 4.5, 5.5], [3.5, 1.5, 2.5]]

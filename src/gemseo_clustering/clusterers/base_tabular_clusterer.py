@@ -150,9 +150,13 @@ class BaseTabularClusterer(StoredModel, BasePredictiveClusterer):
     @property
     def learning_samples_indices(self) -> list[int]:
         """The positions of the learning samples."""
-        if self._rows is None:
-            return list(range(len(self.learning_set)))
-        return self._rows.tolist()
+        return self.learning_rows.tolist()
+
+    @property
+    def learning_rows(self) -> Array:
+        """The same positions, in an array."""
+        rows = self._rows
+        return np.arange(len(self.learning_set)) if rows is None else rows.copy()
 
     @property
     def _learning_samples_indices(self) -> list[int]:

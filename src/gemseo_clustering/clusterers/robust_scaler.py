@@ -14,6 +14,9 @@ from gemseo_clustering.engine.statistics import is_constant
 _N_JITTER_SAMPLES = 50_000
 """The number of samples that tell whether a column is constant but for its jitter."""
 
+_MAX_SORTED_VALUES = 2**18
+"""The number of values that are copied at a time, unless one column has more."""
+
 
 class RobustScaler(Scaler):
     """Subtract the median, and divide by the range between the 10% and 90% quantiles.
@@ -33,8 +36,12 @@ class RobustScaler(Scaler):
 
 def measure_spreads(data: Array) -> tuple[Array, Array]:
     """Return the median of each column, and its spread, which is 0 for a constant."""
-    lowest, low, medians, high, highest = np.quantile(
-        np.sort(data.T, axis=1), [0, 0.1, 0.5, 0.9, 1], axis=1, overwrite_input=True
+    n_groups = min(data.size // _MAX_SORTED_VALUES + 1, data.shape[1])
+    lowest, low, medians, high, highest = np.hstack(
+        [
+            np.quantile(np.sort(group), [0, 0.1, 0.5, 0.9, 1], 1, overwrite_input=True)
+            for group in np.array_split(data.T, n_groups)
+        ]
     )
     spreads = np.where(is_constant(high - low, medians), highest - lowest, high - low)
     return medians, np.where(is_constant(spreads, medians), 0, spreads)

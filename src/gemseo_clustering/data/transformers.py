@@ -101,7 +101,8 @@ class Transformation:
         for key, sources in owners.items():
             transformer = deepcopy(transformers[key]) if key else None
             if transformer is not None and refit:
-                _fit(transformer, matrix[:, sources], outputs)
+                is_whole = len(sources) == matrix.shape[1]
+                _fit(transformer, matrix if is_whole else matrix[:, sources], outputs)
             size = _output_size(key, transformer, matrix[:1, sources])
             stages.append(
                 Stage(key, transformer, sources, [*range(width, width + size)])

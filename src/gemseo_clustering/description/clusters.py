@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from pandas import DataFrame
 
+from gemseo_clustering.data.blocks import split_rows
 from gemseo_clustering.data.columns import Columns
 from gemseo_clustering.data.learning_set import ChangedDataError
 from gemseo_clustering.description.formatting import count, format_numbers
@@ -23,7 +24,7 @@ def describe_clusters(
 ) -> Description:
     """Describe the clusters by some variables or groups; by default, the clustered."""
     samples = read_labelled_samples(model, variables)
-    positions = np.array(model.learning_samples_indices)
+    positions = model.learning_rows
     return Description(
         f"{model.title} of {count(len(positions), 'sample')}",
         samples.describe(find_representatives(model), positions),
@@ -42,7 +43,7 @@ def read_labelled_samples(
         columns = Columns.select_groups(
             model.learning_set, [variables] if isinstance(variables, str) else variables
         )
-        rows = np.array(model.learning_samples_indices)
+        rows = model.learning_rows
         values = columns.read(model.learning_set, rows, finite=False)
         values, names = np.where(np.isfinite(values), values, np.nan), columns.names
     return LabelledSamples(
@@ -58,9 +59,9 @@ def find_representatives(model: Clustering) -> Array:
         rows = np.flatnonzero(model.labels == label)
         if weights is not None and weights[rows].any():
             rows = rows[weights[rows] > 0]
-        cluster = model.partition.take(np.array([label]))
-        distances = cluster.squared_distances(model.transform(data[rows]))
-        representatives.append(rows[distances.argmin()])
+        measure = model.partition.take(np.array([label])).squared_distances
+        distances = [measure(model.transform(data[part])) for part in split_rows(rows)]
+        representatives.append(rows[np.concatenate(distances).argmin()])
     return np.array(representatives)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from gemseo_clustering.data.blocks import split_rows
 from gemseo_clustering.data.jitter import find_jitter, remove_jitter
 from gemseo_clustering.description.records import Cluster, Condition, DecisionRule
 from gemseo_clustering.description.rules import RuleSearch
@@ -90,7 +91,8 @@ class LabelledSamples:
 
     @cached_property
     def _weights(self) -> Array:
-        return np.ones(len(self.labels)) if self.weights is None else self.weights
+        ones = np.broadcast_to(1.0, len(self.labels))
+        return ones if self.weights is None else self.weights
 
     @cached_property
     def is_core(self) -> Array:
@@ -122,10 +124,12 @@ class LabelledSamples:
         return values, self.labels[rows], np.concatenate(weights)
 
     def _measure_ranges(self, mask: Array) -> dict[str, tuple[float, float]]:
-        values = self.values[mask]
-        lowest = np.fmin.reduce(values, initial=np.nan).tolist()
-        highest = np.fmax.reduce(values, initial=np.nan).tolist()
-        return dict(zip(self.names, zip(lowest, highest, strict=True), strict=True))
+        ranges = np.full((2, len(self.names)), np.nan)
+        for rows in split_rows(np.flatnonzero(mask)):
+            # NumPy is much faster along contiguous values.
+            columns = np.ascontiguousarray(np.vstack([ranges, self.values[rows]]).T)
+            ranges = np.array([np.fmin.reduce(columns, 1), np.fmax.reduce(columns, 1)])
+        return dict(zip(self.names, zip(*ranges.tolist(), strict=True), strict=True))
 
     def _judge(
         self, conditions: tuple[Condition, ...], is_member: Array

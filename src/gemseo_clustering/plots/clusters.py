@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.colors import to_rgba
 
+from gemseo_clustering.data.blocks import map_blocks
 from gemseo_clustering.plots import marks, style
 from gemseo_clustering.plots.centroids import draw_centroids
 from gemseo_clustering.plots.degrees import (
@@ -65,7 +66,7 @@ def plot_clusters(
 
     bulk = marks.sample_bulk(data, view.centroids, inliers)
     plane = choose_plane(data[bulk], view.column_names, variables, view.transform)
-    places = marks.spread(plane.project(data), labels)
+    places = marks.spread(map_blocks(plane.project, data), labels)
     centroids = marks.spread(
         plane.project(view.centroids), np.arange(view.n_clusters), jitter=0
     )
@@ -77,7 +78,9 @@ def plot_clusters(
     keys["Centroid"] = marks.create_key(style.INK, "white")
     sample_colors = colors[labels[rows]]
     if view.degree_names:
-        degrees = predict_degrees(view, data[rows], degree_name)
+        degrees = map_blocks(
+            lambda part: predict_degrees(view, data[part], degree_name), rows
+        )
         sample_colors[:, 3] = _to_opacity(degrees[np.arange(len(rows)), labels[rows]])
         keys |= _list_opacities(degree_name)
 

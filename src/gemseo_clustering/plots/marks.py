@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 N_CELLS = 250
 """The number of distinct places along an axis, for the smallest dots."""
 
-_MAX_BULK_SAMPLES = 50_000
+_MAX_BULK_SAMPLES = 20_000
 """The number of samples from which principal components and ellipses are found."""
 
 _FEW_STRAYS: dict[str, Any] = {"color": INK, "ms": 4.5, "mew": 0.9, "zorder": 3}

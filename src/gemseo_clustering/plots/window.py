@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gemseo_clustering.data.blocks import split_rows
+
 _REACH = 3
 """How far from the bulk of the data a sample stays in view, in widths of the bulk."""
 
@@ -37,19 +39,22 @@ class Window:
         Returns:
             The window.
         """
-        quantiles = np.quantile(places[inliers], [0.05, 0.95], axis=0)
-        bulk = np.vstack([quantiles, centroids])
+        quantiles = [np.quantile(column[inliers], [0.05, 0.95]) for column in places.T]
+        bulk = np.vstack([np.transpose(quantiles), centroids])
         width = np.ptp(bulk, axis=0)
         reach = np.where(width > 0, _REACH * width, np.inf)
         near = cls(bulk.min(axis=0) - reach, bulk.max(axis=0) + reach).contains(places)
-        shown = np.vstack([places[near], bulk])
+        lowest = [column.min(where=near, initial=np.inf) for column in places.T]
+        highest = [column.max(where=near, initial=-np.inf) for column in places.T]
+        shown = np.vstack([lowest, highest, bulk] if near.any() else [bulk])
         lower, upper = shown.min(axis=0), shown.max(axis=0)
         span = np.where(upper > lower, upper - lower, np.maximum(abs(upper), 1))
         return cls(lower - _MARGIN * span, upper + _MARGIN * span)
 
     def contains(self, places: np.ndarray) -> np.ndarray:
         """Return the mask of the places inside the window."""
-        return np.all((self.lower <= places) & (places <= self.upper), axis=1)
+        bounds = zip(self.lower, places.T, self.upper, strict=True)
+        return np.all([(low <= x) & (x <= high) for low, x, high in bounds], axis=0)
 
     def thin(self, places: np.ndarray, mask: np.ndarray, n_cells: int) -> np.ndarray:
         """Keep one sample in each cell of a grid, where more would hide each other.
@@ -69,9 +74,10 @@ class Window:
             return rows
 
         # Shuffled, so that no cluster covers another for coming last in the data.
-        rows = np.random.default_rng(0).permutation(rows)
-        shares = (places[rows] - self.lower) / (self.upper - self.lower)
-        cells = (shares.clip(0, 1) * (n_cells - 1)).astype(int)
+        np.random.default_rng(0).shuffle(rows)
         owners = np.full((n_cells,) * places.shape[1], -1)
-        owners[tuple(cells.T)] = rows
+        for part in split_rows(rows):
+            shares = (places[part] - self.lower) / (self.upper - self.lower)
+            cells = (shares.clip(0, 1) * (n_cells - 1)).astype(int)
+            owners[tuple(cells.T)] = part
         return np.sort(owners[owners >= 0])

@@ -80,6 +80,7 @@ class ClustererAdapter:
         rows = list(model.learning_samples_indices)
         learnt_all = rows == dataset.index.to_list()
         self.learning_samples_indices = list(range(len(rows))) if learnt_all else rows
+        self.learning_rows = np.array(self.learning_samples_indices)
         self.learning_data = self.read(dataset if learnt_all else dataset.iloc[rows])
         self._used_labels, self.labels = np.unique(model.labels, return_inverse=True)
         self.centroids = self._average(self.learning_data)

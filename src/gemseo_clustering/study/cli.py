@@ -5,7 +5,6 @@ from __future__ import annotations
 import gc
 import json
 import logging
-import os
 import sys
 from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from contextlib import closing, contextmanager, nullcontext
@@ -33,8 +32,6 @@ _NO_VALID_DESIGN = 3
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
     options = _create_parser().parse_args(arguments)
-    # Polars would keep the memory of a table's text through the fit that follows.
-    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
     if isinstance(sys.stdout, TextIOWrapper):
         # A name that the terminal cannot show must not hide the summary.
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -233,6 +230,11 @@ def _add_table_arguments(parser: ArgumentParser) -> None:
     add("--skip-rows", type=int, metavar="N", help="the lines above the header")
     add(
         "--header", action=BooleanOptionalAction, help="whether there is a row of names"
+    )
+    add(
+        "--multiline",
+        action=BooleanOptionalAction,
+        help="whether a cell may span lines",
     )
     add("--missing", nargs="+", action="extend", metavar="MARKER", help="such as -999")
     add("--sheet", metavar="NAME", help="a sheet or an HDF5 node; default: the first")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from gemseo_clustering.data.categories import encode, list_categories, name_indicators
+from gemseo_clustering.data.tables.cells import join_columns
 from gemseo_clustering.spelling import enumerate_names
 from gemseo_clustering.study.errors import StudyError
 
@@ -88,12 +89,16 @@ class SampleTable:
         return {"row": rows + 1} | add_columns(columns, {"row": rows + 1})
 
     def to_dataset(self, groups: Mapping[str, str], rows: np.ndarray) -> IODataset:
-        """Create a dataset from some rows of some variables, given their groups."""
+        """Create a dataset from some rows of some variables, given their groups.
+
+        A dataset of all the samples may share their memory.
+        """
         from gemseo.datasets.io_dataset import IODataset
 
-        blocks = {name: self.variables[name][rows] for name in groups}
-        sizes = {name: block.shape[1] for name, block in blocks.items()}
-        data = np.hstack(list(blocks.values()))
+        sizes = {name: self.variables[name].shape[1] for name in groups}
+        data = join_columns([c for name in groups for c in self.variables[name].T])
+        if not np.array_equal(rows, np.arange(len(self))):
+            data = data[rows]
         dataset = IODataset.from_array(data, list(groups), sizes, dict(groups))
         name_indicators(dataset, self.categories)
         return dataset

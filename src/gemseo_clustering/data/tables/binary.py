@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import re
 from functools import partial
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import polars as pl
 
 from gemseo_clustering.data.tables.cells import (
-    GROUPS,
     INPUTS,
     MAX_COLUMNS,
     N_HEAD_ROWS,
     OUTPUTS,
     PARAMETERS,
+    TEXT,
     Cells,
     name_components,
 )
-from gemseo_clustering.data.tables.header import find_header, name_cells
-from gemseo_clustering.data.tables.options import TableError, TableOptions
-from gemseo_clustering.spelling import suggest
+from gemseo_clustering.data.tables.options import TableError, TableOptions, check_name
+from gemseo_clustering.data.tables.text import Grid
 
 if TYPE_CHECKING:
     import h5py
@@ -53,36 +51,26 @@ def read_workbook(table: TableOptions) -> Cells:
     except CalamineError as error:
         raise TableError(f"The file cannot be read as a workbook: {error}.") from None
 
-    rows, lines = [], []
-    for line, row in enumerate(values, start=1):
-        # A float is written with the digits that give it back.
-        cells = [str(v).removesuffix(".0") if type(v) is float else str(v) for v in row]
-        if line > table.skip_rows and "".join(cells).strip():
-            rows.append(cells)
-            lines.append(line)
-    header = find_header(rows[:N_HEAD_ROWS], np.array(lines), table)
-    body = [
-        pl.Series([cell.strip(" ") or None for cell in column], dtype=pl.String)
-        for column in zip_longest(*rows[header.height :])
-    ]
-    result = name_cells(header, rows, body, np.array(lines))
+    # The rows are spelt as those of a text file, and read by the same rules.
+    texts = enumerate(("\t".join(map(_spell, row)) for row in values), start=1)
+    rows = (row for row in islice(texts, table.skip_rows, None) if row[1].strip('\t "'))
+    grid = Grid(dict(islice(rows, N_HEAD_ROWS)), "\t", table)
+    result = grid.read(rows, keeps_text=True)
     result.skipped += [] if table.sheet else skipped
     return result
 
 
 def read_parquet(table: TableOptions) -> Cells:
     """Read a Parquet file; a column of lists is a variable with components."""
+    import polars as pl
+
     try:
         scan = pl.scan_parquet(table.file.absolute(), glob=False)
-        height, width = (
-            scan.select(pl.len()).collect().item(),
-            len(scan.collect_schema()),
-        )
+        height = scan.select(pl.len()).collect().item()
+        width = len(scan.collect_schema())
         if width > MAX_COLUMNS or height * width > MAX_CELLS:
-            text = (
-                f"A table has at most {MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells."
-            )
-            raise TableError(text)
+            limits = f"{MAX_COLUMNS:,} columns and {MAX_CELLS:,} cells"
+            raise TableError(f"A table has at most {limits}.")
         frame = scan.collect()
     except pl.exceptions.PolarsError as error:
         raise TableError(f"The file cannot be read as Parquet: {error}.") from None
@@ -102,7 +90,8 @@ def read_parquet(table: TableOptions) -> Cells:
                 break
             keys.append(match.groups() if match else (PARAMETERS, name, str(position)))
             is_number = part.dtype.is_float() or part.dtype.is_integer()
-            columns.append(part if is_number else part.cast(pl.String))
+            cells = part if is_number else part.cast(pl.String).fill_null("")
+            columns.append(np.array(cells, dtype=None if is_number else TEXT))
     return _gather(keys, columns, skipped)
 
 
@@ -128,11 +117,20 @@ def read_hdf5(table: TableOptions) -> Cells:
             skipped.append(f"input {name!r:.40} (also an output)")
             continue
         values = (np.ravel(entry.get((group, name), ())).tolist() for entry in entries)
-        for position, part in enumerate(zip_longest(*values)):
+        for position, part in enumerate(zip_longest(*values, fillvalue=np.nan)):
             keys.append((group, name, str(position)))
-            column = pl.Series([getattr(v, "real", v) for v in part], strict=False)
-            columns.append(column if column.dtype.is_numeric() else column.cast(str))
+            column = np.array([getattr(value, "real", value) for value in part])
+            columns.append(
+                column if column.dtype.kind in "fiu" else column.astype(TEXT)
+            )
     return _gather(keys, columns, skipped)
+
+
+def _spell(cell: Any) -> str:
+    """Write a cell of a workbook; a float gets the digits that give it back."""
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    return '"{}"'.format(str(cell).strip(" ").replace('"', '""'))
 
 
 def _holds_numbers(sheet: CalamineSheet) -> bool:
@@ -144,23 +142,20 @@ def _holds_numbers(sheet: CalamineSheet) -> bool:
 def _choose(kind: str, name: str | None, names: list[str]) -> tuple[str, list[str]]:
     """Return the chosen sheet or node, else the first, and a note on each other one."""
     name = name or names[0]
-    if name not in names:
-        raise TableError(
-            f"Unknown {kind} {name!r:.80}. {suggest(name, names)}", "sheet"
-        )
+    check_name(name, names, kind, "sheet")
     return name, [f"{kind} {other!r}" for other in names if other != name]
 
 
-def _gather(keys: list[Any], columns: list[pl.Series], skipped: list[str]) -> Cells:
+def _gather(keys: list[Any], columns: list[np.ndarray], skipped: list[str]) -> Cells:
     """Name some columns, given the group, the variable and the component of each."""
-    if not columns or columns[0].is_empty():
+    if not columns or not len(columns[0]):
         raise TableError("The table is empty.")
     groups, variables, components = zip(*keys, strict=True)
     names = name_components(variables, components)
     return Cells(
         dict(zip(names, columns, strict=True)),
         np.arange(len(columns[0])) + 1,
-        {n: GROUPS.get(g, PARAMETERS) for n, g in zip(names, groups, strict=True)},
+        dict(zip(names, groups, strict=True)),
         skipped=skipped,
     )
 

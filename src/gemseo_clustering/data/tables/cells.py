@@ -1,16 +1,11 @@
 """The cells of a table under their names, whatever the format of its file."""
 
-from __future__ import annotations
-
+import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    import numpy as np
-    import polars as pl
+import numpy as np
 
 MAX_COLUMNS = 10_000
 """The largest number of columns."""
@@ -29,13 +24,21 @@ GROUPS = {
 }
 """The groups of GEMSEO's datasets, and the group that each is read as."""
 
+IDENTIFIER = re.compile(
+    r"(?i)(.*[_ ])?(id|index)|level_0|idx|#|no\.?|row|run|sample|case"
+)
+"""The name of a column that numbers the samples."""
+
+TEXT = np.dtypes.StringDType()
+"""The type of a column of text, a quarter of the size of Python's strings."""
+
 
 @dataclass
 class Cells:
     """The rows and columns of a file that hold its samples."""
 
-    columns: dict[str, pl.Series]
-    """Text or numbers, null if empty; a saved index without a name has an empty one."""
+    columns: dict[str, np.ndarray]
+    """Strings or numbers; a saved index without a name has an empty one."""
 
     lines: np.ndarray
     """The line of each row, or its number in a file that has no lines."""
@@ -48,7 +51,7 @@ class Cells:
     skipped: list[str] = field(default_factory=list)
     """What else the file holds, in words."""
 
-    separator: str = ""
+    decimal: str = "."
 
     has_header: bool = True
     """Whether the names come from the file, rather than from the positions."""
@@ -61,3 +64,13 @@ def name_components(variables: Sequence[str], components: Sequence[str]) -> list
         f"{name}[{component}]" if name and sizes[name] > 1 else name
         for name, component in zip(variables, components, strict=True)
     ]
+
+
+def join_columns(columns: Sequence[np.ndarray]) -> np.ndarray:
+    """Put vectors side by side, without a copy if they are those of one matrix."""
+    matrix = columns[0].base
+    if isinstance(matrix, np.ndarray) and matrix.ndim == 2:
+        views = [column.__array_interface__ for column in matrix.T]
+        if views == [column.__array_interface__ for column in columns]:
+            return matrix
+    return np.column_stack(columns)

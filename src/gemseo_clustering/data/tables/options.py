@@ -1,11 +1,13 @@
 """The options of the table reader, and its errors, which name these options."""
 
-from __future__ import annotations
-
+import re
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field, NonNegativeInt
+
+from gemseo_clustering.spelling import suggest
 
 
 class TableOptions(BaseModel, use_attribute_docstrings=True):
@@ -31,6 +33,9 @@ class TableOptions(BaseModel, use_attribute_docstrings=True):
     header: bool | None = None
     """Whether there is a row of names; by default, found from the first lines."""
 
+    multiline: bool | None = None
+    """Whether a quoted cell may hold line breaks; by default, unless in doubt."""
+
     missing: list[str | float] = []
     """The markers of a missing value besides the usual ones, such as -999."""
 
@@ -42,18 +47,22 @@ class TableOptions(BaseModel, use_attribute_docstrings=True):
 
 
 class TableError(ValueError):
-    """A table cannot be read; the message gives the cause and the remedy."""
+    """A table cannot be read; the message gives the cause and the remedy.
+
+    The text names options as the command does, and gains their keys in a study file.
+    """
 
     key: tuple[str | int, ...]
     """The option that is wrong, if one is, such as ``("columns", 2)``."""
 
     def __init__(self, text: str, *key: str | int) -> None:
-        super().__init__(text)
+        names = re.findall(r" --(?:no-)?([a-z-]+)", text)
+        keys = " or ".join(dict.fromkeys(name.replace("-", "_") for name in names))
+        super().__init__(f"{text} In a study file, set {keys}." if keys else text)
         self.key = key
 
 
-def name_option(name: str, value: Any) -> str:
-    """Spell an option for the command line and for a study file."""
-    if isinstance(value, bool):
-        return f"--{'' if value else 'no-'}{name} ({name}: {str(value).lower()})"
-    return f"--{name.replace('_', '-')} {value} ({name} in a study file)"
+def check_name(name: str, names: Collection[str], kind: str, *key: str | int) -> None:
+    """Refuse a column, a sheet or the like that the file does not have."""
+    if not name or name not in names:
+        raise TableError(f"Unknown {kind} {name!r:.80}. {suggest(name, names)}", *key)

@@ -1,180 +1,184 @@
-"""The cells of a text file."""
-
-from __future__ import annotations
+"""The cells of a table of text."""
 
 import re
 from collections import Counter
-from statistics import mode
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import chain, compress, islice, zip_longest
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from gemseo_clustering.data.tables.cells import N_HEAD_ROWS
-from gemseo_clustering.data.tables.header import (
-    explain_extra_cell,
-    find_header,
-    name_cells,
+from gemseo_clustering.data.tables.cells import (
+    IDENTIFIER,
+    MAX_COLUMNS,
+    N_HEAD_ROWS,
+    TEXT,
+    Cells,
 )
-from gemseo_clustering.data.tables.options import TableError, name_option
-from gemseo_clustering.data.tables.spaces import WORD, drop_comment_marks, fill_gaps
-
-if TYPE_CHECKING:
-    from gemseo_clustering.data.tables.cells import Cells
-    from gemseo_clustering.data.tables.header import Header
-    from gemseo_clustering.data.tables.options import TableOptions
-
-_BLOCK_SIZE = 2**23
-"""The number of characters handled at once, which bounds the temporary memory."""
+from gemseo_clustering.data.tables.header import find_header, is_rule
+from gemseo_clustering.data.tables.numbers import find_decimal_mark, parse_numbers
+from gemseo_clustering.data.tables.options import TableError, TableOptions
+from gemseo_clustering.data.tables.rows import (
+    SpacedLayout,
+    find_separator,
+    read_rows,
+    split,
+)
 
 _HEAD_SIZE = 2**21
+"""The number of characters among which the header is sought."""
 
-_INSIDE_QUOTES = r'(?:[^"]|"")*'
+_CELLS_PER_BLOCK = 20_000
 
-
-def read_text(table: TableOptions) -> Cells:
-    """Read a text file whose cells are between separators or spaces."""
-    texts = _read_lines(table)
-    separator = table.separator or _find_separator(texts)
-    texts = _join_quoted_lines(texts, separator)
-    heights = texts.str.count_matches("\n", literal=True).to_numpy().astype(int) + 1
-    lines = heights.cumsum() - heights + table.skip_rows + 1
-    # A table copied from a page may have its code fence.
-    is_filled = texts.str.contains(
-        rf'[^\s"{_escape(separator)}]'
-    ) & ~texts.str.starts_with("```")
-    texts, lines = texts.filter(is_filled), lines[is_filled.to_numpy()]
-
-    head = _split(_take_head(texts), separator).to_list()
-    if separator == " ":
-        head = drop_comment_marks(head)
-    header = find_header(head, lines, table)
-    skipped: list[str] = []
-    if separator == " ":
-        texts, skipped = fill_gaps(texts, head, header, lines)
-    body = _split_columns(texts, separator, header, lines)
-    cells = name_cells(header, head, body, lines)
-    cells.separator = separator
-    cells.skipped += skipped
-    return cells
+_DIGITS_TO_KEEP = re.compile(r"0\d+|[-+]?\d{16,}")
+"""Whole numbers that a float would not give back."""
 
 
-def _read_lines(table: TableOptions) -> pl.Series:
-    """Read the lines of a file, after those that the user skips."""
-    blocks = [pl.Series(dtype=pl.String)]
+class _LateTextError(Exception):
+    """A column that starts with numbers holds text further down."""
+
+
+def read_text(table: TableOptions, keeps_text: bool = False) -> Cells:
+    """Read a text file, by default without the text of its columns of numbers."""
     try:
         with table.file.open(encoding=table.encoding) as file:
-            while block := file.read(_BLOCK_SIZE) + file.readline():
-                blocks.append(pl.Series(block.removesuffix("\n").split("\n")))
+            next(islice(file, table.skip_rows, table.skip_rows), None)
+            start = file.readlines(_HEAD_SIZE)
+            head = [*islice(filter(str.strip, start), N_HEAD_ROWS)]
+            separator = table.separator or find_separator(head)
+            rows = read_rows(chain(start, file), separator, table)
+            grid = Grid(dict(islice(rows, len(head))), separator, table)
+            return grid.read(rows, keeps_text)
+    except _LateTextError:
+        return read_text(table, keeps_text=True)
     except UnicodeError:
         raise TableError(
             f"The file is not {table.encoding.removesuffix('-sig')} text. Save it as "
-            f"'CSV UTF-8', or use {name_option('encoding', 'NAME')}, "
-            "such as cp1252 or utf-16."
+            "'CSV UTF-8', or use --encoding NAME, such as cp1252 or utf-16."
         ) from None
-    return pl.concat(blocks)[table.skip_rows :]
 
 
-def _take_head(texts: pl.Series) -> pl.Series:
-    """Return the first lines, fewer if they are very long."""
-    sizes = texts.head(N_HEAD_ROWS).str.len_bytes().to_numpy()
-    return texts.head(int((sizes.cumsum() < _HEAD_SIZE).sum()) + 1)
+class Grid:
+    """The columns of a table, as its first rows, given by line, show them."""
 
+    def __init__(
+        self, head: dict[int, str], separator: str, table: TableOptions
+    ) -> None:
+        if not head:
+            raise TableError("The table is empty.")
+        self._separator, self._table = separator, table
+        texts, lines = [*head.values()], [*head]
+        layout = SpacedLayout(texts) if separator == " " else None
+        self._split = layout.split if layout else partial(split, separator=separator)
+        rows = [*map(layout.split_heading if layout else self._split, texts)]
+        if (width := max(map(len, rows))) > MAX_COLUMNS:
+            raise TableError(f"A table has at most {MAX_COLUMNS:,} columns.")
+        rows = [row + [""] * (width - len(row)) for row in rows]
 
-def _escape(separator: str) -> str:
-    """Write a character as the regular expressions of Python and Polars take it."""
-    return rf"\U{ord(separator):08x}"
+        self._header = header = find_header(rows, lines, table)
+        start, stop = header.rows.start, header.rows.stop
+        self._line, self._samples = lines[start], [*head.items()][stop:]
+        self._starts = [*zip(*rows[stop:], strict=True)]
+        self._names = self._name_columns(header.names)
+        cells = chain(*self._starts) if separator != "," else ()
+        self._decimal = table.decimal or find_decimal_mark(cells)
+        self._skipped = [
+            f"line {lines[n]} ({' '.join(filter(None, row))!r:.40})"
+            for n, row in enumerate(rows[:stop])
+            if n < start or is_rule(row)
+        ]
 
+    def read(self, rows: Iterator[tuple[int, str]], keeps_text: bool) -> Cells:
+        """Read the samples, given the other rows; the numbers go into one matrix."""
+        names, header = self._names, self._header
+        numeric = [] if keeps_text else [*filter(self._is_numeric, names)]
+        kinds = dict.fromkeys(range(max(names) + 1), "O") | dict.fromkeys(numeric, "d")
+        texts: dict[int, list[np.ndarray]] = {n: [] for n in names if kinds[n] == "O"}
+        matrix, lines = np.empty((0, len(numeric))), []
+        rows = chain(self._samples, rows)
+        while block := dict(islice(rows, max(_CELLS_PER_BLOCK // len(kinds), 100))):
+            lines.append(np.array([*block]))
+            cells = self._split_block(block, [("", kind) for kind in kinds.values()])
+            # Grown in place, so that the numbers are never held twice.
+            matrix.resize(len(matrix) + len(block), len(numeric), refcheck=False)
+            for column, position in enumerate(numeric):
+                matrix[-len(block) :, column], is_text = self._parse(cells[position])
+                if is_text.any():
+                    raise _LateTextError
+            for position, parts in texts.items():
+                parts.append(np.array(cells[position], dtype=TEXT))
+        columns = {n: np.concatenate(texts.pop(n)) for n in [*texts]}
+        columns |= dict(zip(numeric, matrix.T, strict=True))
+        last = columns[max(names)]
+        if self._separator == " " and last.dtype == TEXT and not last.any():
+            raise TableError(
+                f"Line {self._line} has {len(names)} words for fewer columns. Put the "
+                "names that hold spaces in double quotes, or if that line is above the "
+                f"header, use --skip-rows {self._line}."
+            )
+        return Cells(
+            {name: columns[position] for position, name in names.items()},
+            np.concatenate(lines),
+            dict(zip(header.names, header.groups, strict=False)),
+            dict(filter(all, zip(header.names, header.units, strict=False))),
+            self._skipped,
+            self._decimal,
+            has_header=bool(header.rows),
+        )
 
-def _match_cell(separator: str) -> str:
-    """Return the pattern of a cell and of the separator after it."""
-    end = _escape(separator)
-    return WORD if separator == " " else rf'(?: *"{_INSIDE_QUOTES}" *|[^{end}]*){end}'
+    def _name_columns(self, names: Sequence[str]) -> dict[int, str]:
+        """Return the names by position; a first column without one is a saved index."""
+        filled = [position for position, cells in enumerate(self._starts) if any(cells)]
+        if not filled:
+            raise TableError("The table has a header but no rows.")
+        if not names:
+            return {position: f"x_{n}" for n, position in enumerate(filled)}
+        for name, count in Counter(names).items():
+            if name and count > 1:
+                raise TableError(
+                    f"Line {self._line} names {count} columns {name!r}. Rename them, "
+                    "use --no-header if the table has no header, or --skip-rows "
+                    f"{self._line} if that line is above the header."
+                )
+        index = {} if any(names[: filled[0] + 1]) else {filled[0]: ""}
+        return index | {position: name for position, name in enumerate(names) if name}
 
+    def _parse(self, cells: Any) -> tuple[np.ndarray, np.ndarray]:
+        return parse_numbers(cells, self._decimal, self._table.missing)
 
-def _split(texts: pl.Series, separator: str) -> pl.Series:
-    """Split lines into lists of cells; a quote that encloses no whole cell is text."""
-    has_quotes = texts.str.contains('"', literal=True).any()
-    cell = pl.element()
-    if has_quotes or separator == " ":
-        rows = (texts + separator).str.extract_all(_match_cell(separator))
-        cell = cell.str.strip_suffix(separator)
-    else:
-        rows = texts.str.split(separator)
-    cell = cell.str.strip_chars(" ")
-    if has_quotes:
-        inside = cell.str.extract(rf'^"({_INSIDE_QUOTES})"$')
-        cell = inside.str.replace_all('""', '"', literal=True).fill_null(cell)
-    return rows.list.eval(cell)
+    def _is_numeric(self, position: int) -> bool:
+        """Tell whether a column seems a variable, whose spelling need not be kept."""
+        name, cells, table = self._names[position], self._starts[position], self._table
+        is_chosen = not table.columns or {name, name.split("[")[0]} & {*table.columns}
+        is_label = not name or name in table.categories or IDENTIFIER.fullmatch(name)
+        numbers, is_text = self._parse(cells)
+        has_text = is_text.any() or any(map(_DIGITS_TO_KEEP.fullmatch, cells))
+        return bool(is_chosen) and not (is_label or has_text or np.isnan(numbers).all())
 
-
-def _find_separator(texts: pl.Series) -> str:
-    """Find the separator that splits the first lines most evenly."""
-    head = _take_head(texts.filter(texts.str.contains(r"\S")))
-    if len(head) and (hint := re.match(r'"?sep=(.)', head[0])):
-        return hint[1]
-    # The lines of a cell that has several would tell nothing.
-    head = head.filter(head.str.count_matches('"', literal=True) % 2 == 0)
-    widths = {mark: _split(head, mark).list.len().to_numpy() for mark in "\t;|, "}
-
-    def measure_evenness(separator: str) -> int:
-        counts = Counter(width for width in widths[separator] if width > 1)
-        return max(counts.values(), default=0)
-
-    # The comma comes last, since it may also be the decimal mark.
-    separator = max("\t;|,", key=measure_evenness)
-    # Titles and metadata, which may hold any mark, are in the upper half.
-    is_split, is_spaced = (
-        widths[mark][len(head) // 2 :] > 1 for mark in (separator, " ")
-    )
-    if 2 * is_split.sum() <= len(is_split) < 2 * is_spaced.sum():
-        return " "
-    return separator if measure_evenness(separator) else ";"
-
-
-def _join_quoted_lines(texts: pl.Series, separator: str) -> pl.Series:
-    """Join the lines of each quoted cell that has several.
-
-    Two lone quotes, such as inches or ditto marks, enclose rows rather than a cell.
-    """
-    is_odd = texts.str.count_matches('"', literal=True).to_numpy() % 2 == 1
-    if not is_odd.any():
-        return texts
-    end = _escape(separator)
-    number = rf'(?:^|{end})[ "]*[-+]?\.?\d[-+.,\deEdD]*[ "]*{end}'
-    ended = texts + separator
-    has_number = ended.str.contains(number).to_numpy()
-    widths = ended.str.count_matches(_match_cell(separator)).to_numpy()
-    width = mode(widths[has_number & ~is_odd][:N_HEAD_ROWS].tolist() or [widths[0]])
-    n_rows = np.cumsum(np.r_[0, has_number & (widths == width)])
-    starts = np.cumsum(np.r_[0, texts.str.len_chars().to_numpy() + 1])
-
-    def join(cell: re.Match[str]) -> str:
-        first, last = starts.searchsorted(cell.span(), "right")
-        are_rows = n_rows[last] - n_rows[first - 1] > 1
-        # Reading has turned every carriage return into a line feed.
-        return cell[0] if are_rows else cell[0].replace("\n", "\r")
-
-    quoted = rf'(?<![^\n{end}]) *+"{_INSIDE_QUOTES}+" *(?![^\n{end}])'
-    text = re.sub(quoted, join, "\n".join(texts.to_list()))
-    return pl.Series(text.split("\n")).str.replace_all("\r", "\n")
-
-
-def _split_columns(
-    texts: pl.Series, separator: str, header: Header, lines: np.ndarray
-) -> list[pl.Series]:
-    """Split the lines under the header into columns, whose empty cells are null."""
-    width = len(header.names)
-    columns = [
-        pl.first().list.get(n, null_on_oob=True).alias(str(n)) for n in range(width)
-    ]
-    # Each block has a cost by column, so a wide table gets few of them.
-    step = max(_BLOCK_SIZE // (16 * width), len(texts) // 16)
-    blocks = []
-    for start in range(header.height, len(texts), step):
-        rows = _split(texts[start : start + step], separator)
-        if len(extra := (rows.list.slice(width).list.join("") != "").arg_true()):
-            raise TableError(explain_extra_cell(lines[start + extra[0]], header, lines))
-        rows = rows.list.eval(pl.when(pl.element() != "").then(pl.element()))
-        blocks.append(rows.to_frame().select(columns))
-    return pl.concat(blocks).get_columns() if blocks else []
+    def _split_block(self, block: dict[int, str], dtype: list[Any]) -> list[Any]:
+        """Return the columns of some rows; those that have no name must be empty."""
+        texts, mark = [*block.values()], self._separator.strip(" ") or None
+        is_plain = self._decimal == "." and len(self._names) == len(dtype)
+        if is_plain and '"' not in "".join(texts):
+            # NumPy is five times as fast, but takes only full rows of plain numbers.
+            with suppress(ValueError):
+                loaded = np.loadtxt(texts, dtype, None, mark, unpack=True, ndmin=1)
+                return [
+                    np.strings.strip(c.astype(TEXT), " ") if c.dtype == "O" else c
+                    for c in loaded
+                ]
+        rows = [*map(self._split, texts)]
+        columns = [*zip_longest(*rows, fillvalue="")]
+        for position in {*range(len(columns))} - self._names.keys():
+            if line := next(compress(block, columns[position]), None):
+                raise TableError(
+                    f"Line {line} has a cell in a column that line {self._line} does "
+                    "not name. Name the column, or look there for a stray separator. "
+                    "If commas are decimal marks, use --separator ';'. If line "
+                    f"{self._line} is a title, use --skip-rows {self._line}."
+                )
+        for line in compress(block, (not row for row in rows)):
+            self._skipped.append(f"line {line} (no gap shows which cell it lacks)")
+        return columns + [[""] * len(rows)] * (len(dtype) - len(columns))

@@ -15,6 +15,7 @@ from gemseo.mlearning.clustering.algos.factory import ClustererFactory
 from gemseo.mlearning.regression.algos.factory import RegressorFactory
 from gemseo.mlearning.transformers.base_transformer import TransformerFactory
 
+from gemseo_clustering import find_own_clusterer
 from gemseo_clustering.gemseo_internals import get_failed_imports
 from gemseo_clustering.spelling import enumerate_names
 from gemseo_clustering.study.config.sections import Choice
@@ -71,14 +72,21 @@ def list_settings(kind: str) -> dict[str, type[BaseModel]]:
     return models
 
 
+def find_settings(kind: str, name: str) -> type[BaseModel]:
+    """Return the settings model of an algorithm, after checking its name."""
+    if kind == "clusterer" and (own := find_own_clusterer(name)):
+        return own.Settings
+    check_installed(name, FACTORIES[kind](), kind, "name")
+    return list_settings(kind)[name]
+
+
 def check_choice(kind: str, choice: Choice) -> dict[str, Any]:
     """Check the name and the settings of an algorithm.
 
     Returns:
         The settings as GEMSEO takes them, with a seed where the algorithm has one.
     """
-    check_installed(choice.name, FACTORIES[kind](), kind, "name")
-    model = list_settings(kind)[choice.name]
+    model = find_settings(kind, choice.name)
     with error_context("settings"):
         settings = _check_settings(model, choice.settings)
     for name in model.model_fields.keys() & SEED_NAMES:

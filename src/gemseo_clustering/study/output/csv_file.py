@@ -2,55 +2,72 @@
 
 from __future__ import annotations
 
+import re
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 import numpy as np
+import orjson
 
 if TYPE_CHECKING:
+    from collections.abc import Iterable
     from pathlib import Path
-
-    import polars as pl
 
     from gemseo_clustering.study.samples import TableColumns
 
-_CELLS_PER_BLOCK = 500_000
-_MIN_ROWS_PER_BLOCK = 1000
+_CELLS_PER_BLOCK = 50_000
+_MIN_ROWS_PER_BLOCK = 100
 
-_FORMULA = r"^\s*[-+=@]"
-_SIGNED_NUMBER = r"^\s*[-+](\d*(\.\d*)?([eE][-+]?\d+)?|inf) *$"
+_FORMULA = re.compile(r"\s*(?![-+](\d*(\.\d*)?([eE][-+]?\d+)?|inf) *\Z)[-+=@]")
+"""The start of a text that a spreadsheet would compute; a signed number is none."""
+
+_SPECIAL = re.compile(r'[",\r\n]')
 
 
-def write_csv(path: Path, columns: TableColumns) -> None:
+def write_csv(path: Path, table: TableColumns | Iterable[TableColumns]) -> None:
     """Write a table, with the digits that give each number back.
 
-    A cell that is masked or not finite is left empty.
+    Args:
+        path: The file.
+        table: The columns, or those of some rows at a time. A cell that is masked or
+            not finite is left empty.
     """
-    import polars as pl
-
-    def write(block: list[pl.Series]) -> None:
-        frame = pl.DataFrame({str(n): cells for n, cells in enumerate(block)})
-        frame.write_csv(file, include_header=False, line_terminator="\r\n")
-
-    n_rows = len(next(iter(columns.values())))
-    step = max(_CELLS_PER_BLOCK // len(columns), _MIN_ROWS_PER_BLOCK)
     with path.open("wb") as file:
-        names = _to_cells(np.array(list(columns), dtype=object))
-        write([names[n : n + 1] for n in range(len(names))])
-        for start in range(0, n_rows, step):
-            write([_to_cells(c[start : start + step]) for c in columns.values()])
+        for columns in [table] if isinstance(table, dict) else table:
+            if not file.tell():
+                file.write(b",".join(map(_format_text, columns)) + b"\r\n")
+            step = max(_CELLS_PER_BLOCK // len(columns), _MIN_ROWS_PER_BLOCK)
+            for start in range(0, len(next(iter(columns.values()))), step):
+                block = (column[start : start + step] for column in columns.values())
+                file.write(_format_rows(block))
 
 
-def _to_cells(column: np.ndarray) -> pl.Series:
-    """Convert a column, with an apostrophe before the cells that would be formulas."""
-    import polars as pl
+def _format_rows(columns: Iterable[np.ndarray]) -> bytes:
+    """Return the lines of some rows."""
+    parts = []
+    for kind, group in groupby(columns, lambda column: column.dtype.kind):
+        if kind == "f":
+            parts.append(_format_floats([np.ma.filled(c, np.nan) for c in group]))
+        else:
+            for cells in (column.tolist() for column in group):
+                texts = {cell: _format_text(cell) for cell in {*cells}}
+                parts.append([texts[cell] for cell in cells])
+    return b"\r\n".join(map(b",".join, zip(*parts, strict=True))) + b"\r\n"
 
-    values, is_empty = np.ma.getdata(column), np.ma.getmaskarray(column)
-    if values.dtype == bool:
-        cells = pl.Series(["False", "True"]).gather((values & ~is_empty).astype(int))
-    elif values.dtype.kind in "fiu":
-        cells, is_empty = pl.Series(values), is_empty | ~np.isfinite(values)
-    else:
-        cells = pl.Series(column.tolist(), dtype=pl.String).replace("", None)
-        is_formula = cells.str.contains(_FORMULA) & ~cells.str.contains(_SIGNED_NUMBER)
-        cells = ("'" + cells).zip_with(is_formula, cells)
-    return cells.scatter(np.flatnonzero(is_empty), None) if is_empty.any() else cells
+
+def _format_floats(columns: list[np.ndarray]) -> list[bytes]:
+    """Return the cells of each row; orjson writes them 15 times as fast as Python."""
+    matrix = np.ascontiguousarray(np.transpose(columns))
+    text = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+    return (text if np.isfinite(matrix).all() else text.replace(b"null", b"")).split(
+        b"],["
+    )
+
+
+def _format_text(cell: object) -> bytes:
+    """Return a cell, with an apostrophe before it if it would be a formula."""
+    text = "" if cell is None else str(cell)
+    text = f"'{text}" if _FORMULA.match(text) else text
+    return (
+        '"{}"'.format(text.replace('"', '""')) if _SPECIAL.search(text) else text
+    ).encode()

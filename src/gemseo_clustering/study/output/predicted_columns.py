@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gemseo_clustering.data.columns import Columns
-from gemseo_clustering.study.samples import to_columns
+from gemseo_clustering.study.samples import add_columns, to_columns
 from gemseo_clustering.surrogate.fuzzy_moe import FuzzyMOERegressor
 from gemseo_clustering.surrogate.predictions import split
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from gemseo.mlearning.regression.algos.base_regressor import BaseRegressor
 
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
 _N_DECIMALS = 8
 """The number of decimals of a degree or a probability."""
 
-_ROWS_PER_BLOCK = 2**15
+_ROWS_PER_BLOCK = 2**13
 
 
 def label_rows(model: Clustering, data: np.ndarray) -> TableColumns:
@@ -38,6 +39,20 @@ def label_rows(model: Clustering, data: np.ndarray) -> TableColumns:
         degrees = functions[kind](points).round(_N_DECIMALS)
         columns |= {f"{kind}_{label}": column for label, column in enumerate(degrees.T)}
     return columns | {"outlier": partition.outliers(points)}
+
+
+def label_table(
+    model: Clustering, columns: TableColumns, rows: np.ndarray
+) -> Iterator[TableColumns]:
+    """Yield a table in blocks, with the labels of the rows that a model learnt from."""
+    data, n_rows = model.learning_data, len(next(iter(columns.values())))
+    for start in range(0, n_rows, _ROWS_PER_BLOCK):
+        stop = min(start + _ROWS_PER_BLOCK, n_rows)
+        learnt = slice(*rows.searchsorted([start, stop]))
+        labels = fill_columns(
+            partial(label_rows, model), data[learnt], rows[learnt] - start, stop - start
+        )
+        yield add_columns({name: c[start:stop] for name, c in columns.items()}, labels)
 
 
 def predict_rows(model: BaseRegressor, inputs: np.ndarray) -> TableColumns:
@@ -77,7 +92,7 @@ def fill_columns(
         n_rows: The length of the table.
     """
     columns: TableColumns = {}
-    for start in range(0, len(rows), _ROWS_PER_BLOCK):
+    for start in range(0, len(rows) or 1, _ROWS_PER_BLOCK):
         block = slice(start, start + _ROWS_PER_BLOCK)
         for name, values in function(data[block]).items():
             if name not in columns:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
+import pickle
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from gemseo.utils.pickle import to_pickle
 from pydantic_core import to_json
 
 from gemseo_clustering.study.output.csv_file import write_csv
@@ -53,7 +53,9 @@ def write_results(
         is_single = isinstance(step, StepResult)
         step_results += [step] if is_single else step
         summary[key] = step.summary if is_single else [item.summary for item in step]
-    tables = {f"{k}.csv": v for o in step_results for k, v in o.tables.items()}
+    tables = {
+        f"{k}.csv": v for o in step_results for k, v in (o.streams | o.tables).items()
+    }
     models = {k: v for o in step_results for k, v in o.models.items()}
     names = [*tables, *(f"{name}.pkl" for name in models), REPORT, SUMMARY]
     summary |= {"warnings": list_warnings(summary), "files": names}
@@ -65,7 +67,9 @@ def write_results(
         for name, columns in tables.items():
             write_csv(draft / name, columns)
         for name, model in models.items():
-            to_pickle(model, draft / f"{name}.pkl")
+            # GEMSEO's to_pickle takes a protocol that copies the arrays three times.
+            with (draft / f"{name}.pkl").open("wb") as file:
+                pickle.dump(model, file, protocol=5)
         (draft / REPORT).write_text(render_report(summary, steps), encoding="utf-8")
         (draft / SUMMARY).write_bytes(text)
     folder = publish(draft, folder, names, overwrite)

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from collections.abc import Iterator
+
     from matplotlib.figure import Figure
 
     from gemseo_clustering.study.samples import TableColumns
@@ -26,3 +28,6 @@ class StepResult:
 
     figures: dict[str, Figure] = field(default_factory=dict)
     """Its figures, by caption."""
+
+    streams: dict[str, Iterator[TableColumns]] = field(default_factory=dict)
+    """Its tables that are computed as they are written, some rows at a time."""

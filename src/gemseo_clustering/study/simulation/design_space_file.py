@@ -9,7 +9,9 @@ import h5py
 import numpy as np
 from gemseo.algos.design_space import DesignSpace
 
+from gemseo_clustering.data.tables.numbers import parse_numbers
 from gemseo_clustering.data.tables.options import TableError, TableOptions
+from gemseo_clustering.data.tables.reader import read_cells
 from gemseo_clustering.study.errors import StudyError
 
 if TYPE_CHECKING:
@@ -58,16 +60,13 @@ def _has_gemseo_layout(path: Path) -> bool:
 
 def _read_columns(path: Path) -> tuple[dict[str, np.ndarray], np.ndarray]:
     """Return the columns by GEMSEO's names for them, and the line of each row."""
-    from gemseo_clustering.data.tables.numbers import find_decimal_mark, parse_numbers
-    from gemseo_clustering.data.tables.reader import read_cells
-
     cells = read_cells(TableOptions(file=path, header=True))
-    decimal, columns = find_decimal_mark(cells), {}
+    columns = {}
     for title, column in cells.columns.items():
         field = title.casefold().replace(" ", "_")
-        columns[field] = column.to_numpy()
+        columns[field] = column
         if field in ("lower_bound", "value", "upper_bound"):
-            columns[field], is_text = parse_numbers(column, decimal)
+            columns[field], is_text = parse_numbers(column, cells.decimal)
             for row in np.flatnonzero(is_text).tolist():
                 text = f"{column[row]!r:.60} is not a number."
                 raise TableError(f"Line {cells.lines[row]}, column {title!r}: {text}")

@@ -10,7 +10,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gemseo_clustering.data.tables.numbers import parse_numbers
 from gemseo_clustering.data.tables.options import TableOptions
+from gemseo_clustering.data.tables.reader import read_cells
 from gemseo_clustering.spelling import enumerate_names
 from gemseo_clustering.study.errors import StudyError
 
@@ -27,10 +29,6 @@ def read_doe_file(settings: dict[str, Any], space: DesignSpace) -> np.ndarray:
     The columns are matched by name if a line above the numbers names them, even a
     comment or a skipped line. Otherwise they are in the order of the design space.
     """
-    # Polars is imported only by the studies that need it.
-    from gemseo_clustering.data.tables.numbers import find_decimal_mark, parse_numbers
-    from gemseo_clustering.data.tables.reader import read_cells
-
     path = Path(settings["doe_file"])
     if not path.is_file():
         raise StudyError(f"There is no file {path.absolute()}.")
@@ -49,9 +47,8 @@ def read_doe_file(settings: dict[str, Any], space: DesignSpace) -> np.ndarray:
         except ValueError as error:
             # The rest of the message is about options that a DOE does not have.
             raise StudyError(re.split(r"(?<=\.) ", str(error))[0]) from None
-    decimal = find_decimal_mark(cells)
     values = np.transpose(
-        [parse_numbers(c, decimal)[0] for c in cells.columns.values()]
+        [parse_numbers(c, cells.decimal)[0] for c in cells.columns.values()]
     )
     if cells.has_header:
         return values[:, _match_columns(list(cells.columns), space)]

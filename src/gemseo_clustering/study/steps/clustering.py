@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from gemseo_clustering import create_clustering
+from gemseo_clustering.clusterers.robust_scaler import RobustScaler
 from gemseo_clustering.data.tables.cells import INPUTS, OUTPUTS, PARAMETERS
 from gemseo_clustering.plots import plot_clusters, plot_scores
 from gemseo_clustering.quality.adapter import adapt
@@ -15,11 +15,11 @@ from gemseo_clustering.study.config.algorithm_names import (
     check_choice,
     check_transformer_keys,
     find_seed,
-    list_settings,
+    find_settings,
 )
 from gemseo_clustering.study.errors import StudyError, check_name, check_names
 from gemseo_clustering.study.output.descriptions import summarize_clusters
-from gemseo_clustering.study.output.predicted_columns import fill_columns, label_rows
+from gemseo_clustering.study.output.predicted_columns import label_table
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER, collect_warnings
 from gemseo_clustering.study.samples import add_columns, to_columns
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from gemseo_clustering.study.config.sections import ClusteringSection
     from gemseo_clustering.study.samples import SampleTable
     from gemseo_clustering.study.steps.sampling import SampleSource
+
+_DEFAULT_TRANSFORMER = {PARAMETERS: "RobustScaler"}
 
 _MIN_JAX_VALUES = 10**8
 """The size of the data from which a single fit repays JAX's import and compilation."""
@@ -56,12 +58,13 @@ class ClusteringStep:
         self._groups = {name: source.groups[name] for name in names}
 
         # GEMSEO's own clusterers apply no transformer to a single variable.
-        fields = list_settings("clusterer")[self._name].model_fields
+        fields = find_settings("clusterer", self._name).model_fields
+        self._has_backend = "backend" in fields
         self._is_ours = is_ours = "n_clusters_range" in fields
         if is_bare or not settings.keys() & {"transformer", "scaling"}:
             # The one group that all clusterers transform when they predict.
             self._groups = dict.fromkeys(names, PARAMETERS)
-            settings.setdefault("transformer", {PARAMETERS: "RobustScaler"})
+            settings.setdefault("transformer", dict(_DEFAULT_TRANSFORMER))
         elif is_ours and not given:
             settings.setdefault("scaling", "none")
         keys = [*self._groups.values(), *(names if is_ours else ())]
@@ -88,16 +91,14 @@ class ClusteringStep:
         LOGGER.info("Clustering %s samples with %s", f"{len(rows):,}", self._name)
         dataset = samples.to_dataset(self._groups, rows)
         settings = self._settings
-        has_backend = "backend" in list_settings("clusterer")[self._name].model_fields
-        if has_backend and dataset.size < _MIN_JAX_VALUES:
-            settings = {"backend": "numpy", **settings}
-        settings = self._settings
-        has_backend = "backend" in list_settings("clusterer")[self._name].model_fields
-        if has_backend and dataset.size < _MIN_JAX_VALUES:
+        if self._has_backend and dataset.size < _MIN_JAX_VALUES:
             settings = {"backend": "numpy", **settings}
         if self._is_ours:
             # Their warnings then give the rows that the results give.
             dataset.index = rows + 1
+        if settings.get("transformer") == _DEFAULT_TRANSFORMER:
+            # To find it by name, GEMSEO's factory would import scikit-learn.
+            settings = settings | {"transformer": {PARAMETERS: RobustScaler()}}
         with collect_warnings() as warnings:
             model = create_clustering(self._name, dataset, **settings)
             model.learn()
@@ -127,19 +128,17 @@ class ClusteringStep:
             "warnings": warnings,
             "outputs": outputs,
         }
-        # Drawn before the degrees are held, which lowers the peak of memory.
         figures = {"The samples by cluster": plot_clusters(model)}
         if view.scores:
             figures["The score of each number of clusters"] = plot_scores(model)
-        labels = fill_columns(
-            partial(label_rows, view), view.learning_data, rows, len(samples)
-        )
         centroids = dict(zip(view.column_names, view.centroids.T, strict=True))
-        tables = {
-            "labels": add_columns(samples.columns, labels),
-            "centroids": add_columns(centroids, counts),
-        }
-        return StepResult(summary | description, tables, {"clustering": model}, figures)
+        return StepResult(
+            summary | description,
+            {"centroids": add_columns(centroids, counts)},
+            {"clustering": model},
+            figures,
+            {"labels": label_table(view, samples.columns, rows)},
+        )
 
     def _is_output(self, column: str) -> bool:
         groups = self.source.groups

@@ -9,6 +9,7 @@ import numpy as np
 
 from gemseo_clustering.data.tables.cells import INPUTS, OUTPUTS
 from gemseo_clustering.data.tables.options import TableError
+from gemseo_clustering.data.tables.reader import Table
 from gemseo_clustering.study.config.algorithm_names import check_choice, find_seed
 from gemseo_clustering.study.errors import StudyError, check_names, error_context
 from gemseo_clustering.study.samples import SampleTable, to_columns
@@ -53,9 +54,6 @@ class TableSource:
     """A table file as a source of samples."""
 
     def __init__(self, section: TableSection, inputs: list[str] | None = None) -> None:
-        # Polars is imported only by the studies that need it.
-        from gemseo_clustering.data.tables.reader import Table
-
         self.file = section.file
         try:
             self._table = table = Table(section, inputs)
