@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -122,8 +121,10 @@ def _read_gemseo_header(rows: list[list[str]], start: int) -> Header | None:
 
 def _unmerge(row: list[str]) -> list[str]:
     """Repeat each merged cell, which is saved in the first of its columns."""
-    cells = accumulate(row, lambda previous, cell: cell or previous)
-    return [*cells]
+    cells = row.copy()
+    for position in range(1, len(cells)):
+        cells[position] = cells[position] or cells[position - 1]
+    return cells
 
 
 def _complete_names(names: list[str], above: list[str]) -> list[str]:
