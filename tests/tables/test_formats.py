@@ -159,6 +159,8 @@ def test_a_design_space_file_is_read_however_it_was_saved(tmp_path, content):
     [
         ("upper_bound", "max", "no column 'upper_bound'"),
         (",9,", ",nine,", "Line 4, column 'upper_bound': 'nine'"),
+        ("integer", "whole", "line 4: type: Input should be 'float' or 'integer'$"),
+        (",9,", ",0,", "line 4: The upper bounds must be greater"),
         (",9,", ",,", "line 4: A variable needs a name and two bounds"),
         ("integer\n", "integer\nx,0,1,2,float\n", "line 5: .*'x'"),
     ],

@@ -77,6 +77,10 @@ def values(samples):
         ),
         "durée,y\n1.5D0,-0.2d+02\n 0.225+001 ,4D-3\n\uff17\uff0e0,1.0-001\n",
         'note,durée,y\n"1, 2\n3, 4",1.5,-20\na,2.25,4e-3\nb,7,0.1\n',
+        "day,durée,y\n05.01.2024,1.5,-20\n11.02.2024,2.25,4e-3\n7.3.24,7,0.1\n",
+        'durée,y,note\n1.5,-20,"a\nb" \n2.25,4e-3,c\n7,0.1,d\n',
+        CLEAN.replace(",", " ").replace("\n", "\n\f\n"),
+        "   durée      y\n4   1.50    -20\n2   2.25  0.004\n9   7.00    0.1\n",
         "durée,y,unused\n1.5,-20,\n2.25,4e-3,\n7,0.1,\n",
     ],
 )

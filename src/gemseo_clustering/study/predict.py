@@ -18,7 +18,7 @@ from pandas import DataFrame
 from gemseo_clustering.data.categories import find_categories
 from gemseo_clustering.data.columns import LARGEST, Columns
 from gemseo_clustering.data.tables.options import TableError
-from gemseo_clustering.data.tables.reader import Table
+from gemseo_clustering.data.tables.reader import CHOOSE_COLUMNS, Table
 from gemseo_clustering.description.formatting import count
 from gemseo_clustering.quality.adapter import adapt
 from gemseo_clustering.spelling import enumerate_names
@@ -130,7 +130,8 @@ def _read_rows(
     try:
         table = Table(options.model_copy(update=chosen))
     except TableError as error:
-        text = f"{options.file}: {error}"
+        # The model has chosen the columns.
+        text = f"{options.file}: {error}".replace(CHOOSE_COLUMNS, "")
         if error.key[:1] == ("columns",):
             text += f" The model reads {enumerate_names(chosen['columns'])}."
         raise StudyError(text) from None

@@ -13,7 +13,7 @@ _MISSING = re.compile(
     r"|\*{2,}"  # A Fortran field that overflows.
 )
 
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
 
 _FORTRAN = re.compile(r"(\.\d*|\d(?=[dD][-+]))([dD]|(?=[-+]\d{3}$))")
 """Fortran writes D for E, and no letter before an exponent of three digits."""

@@ -1,6 +1,5 @@
 """The options of the table reader, and its errors, which name these options."""
 
-import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Literal
@@ -47,18 +46,13 @@ class TableOptions(BaseModel, use_attribute_docstrings=True):
 
 
 class TableError(ValueError):
-    """A table cannot be read; the message gives the cause and the remedy.
-
-    The text names options as the command does, and gains their keys in a study file.
-    """
+    """A table cannot be read; the message gives the cause and the remedy."""
 
     key: tuple[str | int, ...]
     """The option that is wrong, if one is, such as ``("columns", 2)``."""
 
     def __init__(self, text: str, *key: str | int) -> None:
-        names = re.findall(r" --(?:no-)?([a-z-]+)", text)
-        keys = " or ".join(dict.fromkeys(name.replace("-", "_") for name in names))
-        super().__init__(f"{text} In a study file, set {keys}." if keys else text)
+        super().__init__(text)
         self.key = key
 
 

@@ -33,8 +33,12 @@ _READERS = {
 }
 """The formats other than text, by the first bytes of their files."""
 
-_FORMATTED_NUMBER = re.compile(r"[^\w#]{0,3}\d[\d.,'\s]*([eEdD][-+]?\d+)?\D{0,6}")
-"""A number with a unit, a currency, brackets or other marks."""
+_FORMATTED_NUMBER = re.compile(
+    r"(?!\d+\.\d\d?\.\d)[^\w#]{0,3}\d[\d.,'\s]*([eEdD][-+]?\d+)?\D{0,6}"
+)
+"""A number with a unit, a currency, brackets or other marks, but not a date."""
+
+CHOOSE_COLUMNS = ", or choose the variables with --columns"
 
 _MAX_PLAIN_CATEGORIES = 20
 _MIN_ROWS_PER_CATEGORY = 3
@@ -205,11 +209,8 @@ class Table:
                 f"{other_mark!r}; if it groups thousands, remove it."
             )
         if _FORMATTED_NUMBER.fullmatch(cell):
-            return f"{text} Remove its marks, or choose the variables with --columns."
-        text += (
-            " Correct it, use --missing MARKER if it is a missing value, or choose the "
-            "variables with --columns."
-        )
+            return f"{text} Remove its marks{CHOOSE_COLUMNS}."
+        text += f" Correct it or mark it as missing with --missing{CHOOSE_COLUMNS}."
         if self._inputs is not None:
             text += " If the column names categories, list it under categories."
         if row < 5:

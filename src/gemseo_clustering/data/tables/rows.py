@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import chain, islice, tee, zip_longest
 
 import numpy as np
@@ -68,14 +69,16 @@ def read_rows(
             parts = _take_row(text, tee(lines)[1], separator)
             if parts[1:] and (table.multiline or _is_one_row(parts, separator, line)):
                 text += "".join(more for _, more in islice(lines, len(parts) - 1))
-        if text.strip(blanks):
+        if text.strip(blanks).strip():
             yield line, text
 
 
 def _take_row(text: str, ahead: Iterator[tuple[int, str]], separator: str) -> list[str]:
     """Return the lines that CSV takes for one row, or none if a quote is not closed."""
     parts, kept = tee(chain([text], (more for _, more in ahead)))
-    reader = csv.reader(parts, delimiter=separator, skipinitialspace=True, strict=True)
+    # The library takes spaces before a quoted cell, but none after it.
+    tight = map(partial(re.sub, rf'" +(?={re.escape(separator)}|$)', '"'), parts)
+    reader = csv.reader(tight, delimiter=separator, skipinitialspace=True, strict=True)
     with suppress(csv.Error):
         next(reader)
         return [*islice(kept, reader.line_num)]

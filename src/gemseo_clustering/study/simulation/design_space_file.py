@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import h5py
 import numpy as np
 from gemseo.algos.design_space import DesignSpace
+from pydantic import ValidationError
 
 from gemseo_clustering.data.tables.numbers import parse_numbers
 from gemseo_clustering.data.tables.options import TableError, TableOptions
@@ -41,6 +42,12 @@ def read_design_space(path: Path) -> DesignSpace:
         try:
             start = None if np.isnan(value).all() else value
             space.add_variable(name, len(rows), kind.casefold(), lower, upper, start)
+        except ValidationError as error:
+            fault = error.errors()[0]
+            text = fault["msg"].removeprefix("Value error, ")
+            raise StudyError(
+                ": ".join([place, *map(str, fault["loc"]), text])
+            ) from None
         except ValueError as error:
             raise StudyError(f"{place}: {error}") from None
     return space

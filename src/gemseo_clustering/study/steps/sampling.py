@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -58,7 +59,11 @@ class TableSource:
         try:
             self._table = table = Table(section, inputs)
         except TableError as error:
-            raise StudyError(str(error), *error.key) from None
+            # The message names options as the command does.
+            flags = re.findall(r" --(?:no-)?([a-z-]+)", text := str(error))
+            keys = " or ".join(dict.fromkeys(flags)).replace("-", "_")
+            text += f" In a study file, set {keys}." * bool(keys)
+            raise StudyError(text, *error.key) from None
         self.groups, self.n_samples = table.groups, table.n_samples
 
     def collect(self, simulator: Simulator | None = None) -> SampleTable:
