@@ -91,6 +91,23 @@ def test_the_number_of_clusters_is_found_amid_noise():
     assert learn("PCM", points, n_clusters="auto").n_clusters == len(GRID)
 
 
+@pytest.mark.parametrize("n_clusters", [2, 9, 19, 20])
+def test_the_number_is_found_anywhere_in_its_range(n_clusters):
+    centers = np.random.default_rng(n_clusters).normal(0, 15, (n_clusters, 6))
+    model = learn("FCM", make_blobs(50, centers)[0], n_clusters="auto")
+    assert model.n_clusters == min(model.scores, key=model.scores.get) == n_clusters
+    assert np.isfinite([model.scores[count] for count in range(2, 21)]).all()
+
+
+@pytest.mark.parametrize("distance", ["euclidean", "manhattan"])
+def test_hundreds_of_small_clusters_are_all_found_and_called_clusters(distance):
+    centers = np.random.default_rng(0).normal(0, 30, (300, 6))
+    points, truth = make_blobs(20, centers)
+    model = learn("FCM", points, n_clusters=300, distance=distance)
+    assert agreement(model.labels, truth) > 0.999
+    assert not model.notes
+
+
 def test_the_number_of_bands_is_found():
     settings = {"n_clusters": "auto", "n_clusters_range": (2, 6)}
     assert learn("GustafsonKessel", make_bands(0)[0], **settings).n_clusters == 3

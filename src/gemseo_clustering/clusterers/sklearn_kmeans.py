@@ -20,6 +20,7 @@ from gemseo_clustering.engine.preparation import prepare
 from gemseo_clustering.engine.problem import Observer, Options
 from gemseo_clustering.engine.rules import Fuzzy
 from gemseo_clustering.engine.starts import find_starts
+from gemseo_clustering.engine.survey import Survey
 
 
 class SklearnKMeans(BaseCentroidClusterer):
@@ -68,5 +69,5 @@ class SklearnKMeans(BaseCentroidClusterer):
         centered = self.algo.cluster_centers_ - subsample.origin
         partition = Partition(centered, subsample.origin, Fuzzy(3.0), options.distance)
         self._partition, self.labels = label(partition, prepared)
-        self._count = confirm_structure(count, self._partition, subsample)
+        self._count = confirm_structure(count, Survey.take(self._partition, subsample))
         self._report(len(centered) - len(self._partition.centered), prepared.markers)

@@ -11,10 +11,11 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from gemseo.datasets.dataset import Dataset
 from numpy.typing import ArrayLike
-from pandas import DataFrame, MultiIndex
+from pandas import DataFrame, MultiIndex, factorize
 
 from gemseo_clustering.data.categories import encode_samples
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.statistics import find_range
 from gemseo_clustering.spelling import suggest
 
 Data: TypeAlias = Mapping[str, ArrayLike] | DataFrame | ArrayLike
@@ -69,10 +70,20 @@ def to_dataset(data: Data) -> Dataset:
         data = DataFrame(array, copy=False)
         data.columns = [f"x_{index}" for index in range(data.shape[1])]
     frame = data.copy(deep=False)
-    frame.columns = MultiIndex.from_tuples(
-        list_column_keys(frame), names=Dataset.COLUMN_LEVEL_NAMES
-    )
+    frame.columns = _to_multi_index(list_column_keys(frame))
     return Dataset(frame)
+
+
+def _to_multi_index(keys: list[tuple[str, str, Any]]) -> MultiIndex:
+    # MultiIndex.from_tuples would take a fifth of the time of a small fit.
+    parts = np.array(keys, dtype=object).reshape(-1, 3).T
+    codes, levels = zip(*(factorize(part, sort=True) for part in parts), strict=True)
+    return MultiIndex(
+        [level.tolist() for level in levels],
+        codes,
+        names=Dataset.COLUMN_LEVEL_NAMES,
+        verify_integrity=False,
+    )
 
 
 def _to_array(values: Any) -> Array:
@@ -264,13 +275,8 @@ class Columns:
 
 def is_moderate(numbers: Array) -> bool:
     """Return whether all the numbers are finite and no larger than ``LARGEST``."""
-    if numbers.flags.forc:
-        # One pass, at the speed of memory, settles nearly every case.
-        flat = numbers.ravel(order="K")
-        with np.errstate(all="ignore"):
-            if flat @ flat <= LARGEST**2:
-                return True
-    return bool((np.abs(numbers) <= LARGEST).all())
+    low, high = find_range(numbers)
+    return bool(low >= -LARGEST and high <= LARGEST)
 
 
 def _to_number(value: Any) -> complex:

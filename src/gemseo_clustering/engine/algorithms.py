@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import ClassVar
 
 import numpy as np
@@ -15,9 +16,7 @@ from gemseo_clustering.engine.descent import Run
 from gemseo_clustering.engine.distances import Mahalanobis
 from gemseo_clustering.engine.fuzzifier import (
     choose_fuzzifier,
-    choose_typicality_fuzzifier,
-    has_collapsed,
-    has_strayed,
+    choose_sharp_fuzzifier,
 )
 from gemseo_clustering.engine.initialization.ellipsoids import seed_ellipsoids
 from gemseo_clustering.engine.initialization.k_means import KMeans
@@ -27,6 +26,7 @@ from gemseo_clustering.engine.outliers import find_outlier_limit
 from gemseo_clustering.engine.partition import DriftBound, Partition
 from gemseo_clustering.engine.problem import Problem
 from gemseo_clustering.engine.statistics import TINY
+from gemseo_clustering.engine.survey import Survey
 
 MAX_DRIFT = 0.1
 """How far a bounded centroid may move by default, over the gap to the next start."""
@@ -77,23 +77,29 @@ class FuzzyCMeans(Algorithm):
         # Clean clusters that the descent gives up were too fuzzy to hold a centroid.
         is_trusted = seeds.is_clean and problem.options.initial_centroids is None
 
-        def is_too_fuzzy(partition: Partition, start: Partition) -> bool:
-            return has_collapsed(partition, subsample) or (
-                is_trusted and has_strayed(partition, start, subsample)
+        fuzzifier = self.fuzzifier or self._choose_fuzzifier(subsample)
+        start = self._start(problem, seeds, fuzzifier)
+        get_first_labels = cache(partial(start.labels, subsample.points))
+
+        def is_too_fuzzy(partition: Partition) -> bool:
+            survey = Survey.take(partition, subsample)
+            return survey.has_collapsed or (
+                is_trusted and survey.has_strayed(get_first_labels())
             )
 
-        fuzzifier = self.fuzzifier or choose_fuzzifier(subsample)
         # The automatic value rules out a total collapse, but not a partial one.
         for _ in range(0 if self.fuzzifier else _N_FUZZIFIERS - 1):
-            start = self._start(problem, seeds, fuzzifier)
             rough = problem.rehearse(start)
-            if rough is start or not is_too_fuzzy(rough, start):
+            if rough is start or not is_too_fuzzy(rough):
                 run = problem.run(rough, quiet)
-                if not is_too_fuzzy(run.partition, start):
+                if not is_too_fuzzy(run.partition):
                     return run
             fuzzifier = (1 + fuzzifier) / 2
-        start = self._start(problem, seeds, fuzzifier)
+            start = self._start(problem, seeds, fuzzifier)
         return problem.run(problem.rehearse(start), quiet)
+
+    def _choose_fuzzifier(self, subsample: Subsample) -> float:
+        return choose_fuzzifier(subsample)
 
     def _start(self, problem: Problem, seeds: Seeds, fuzzifier: float) -> Partition:
         rule = rules.Fuzzy(fuzzifier)
@@ -146,6 +152,10 @@ class GustafsonKesselCMeans(FuzzyCMeans):
 
     def seed(self, k_means: KMeans, n_clusters: int) -> Seeds:
         return seed_ellipsoids(k_means, n_clusters)
+
+    def _choose_fuzzifier(self, subsample: Subsample) -> float:
+        # A fuzzier cluster stretches towards its neighbors, and is slow to settle.
+        return min(choose_fuzzifier(subsample), choose_sharp_fuzzifier(subsample))
 
     def _start(self, problem: Problem, seeds: Seeds, fuzzifier: float) -> Partition:
         start = super()._start(problem, seeds, fuzzifier)
@@ -204,7 +214,7 @@ class PossibilisticCMeans(Algorithm):
 
     def _rule(self, subsample: Subsample, gamma: Array) -> rules.Rule:
         # Under a smaller fuzzifier, an updated gamma shrinks to nothing.
-        automatic = 2.0 if self.update_gamma else choose_typicality_fuzzifier(subsample)
+        automatic = 2.0 if self.update_gamma else choose_sharp_fuzzifier(subsample)
         fuzzifier = self.fuzzifier or automatic
         return rules.Possibilistic(fuzzifier, gamma, self.k, self.update_gamma)
 
@@ -229,7 +239,7 @@ class PossibilisticFuzzyCMeans(PossibilisticCMeans):
             gamma,
             self.k,
             self.update_gamma,
-            self.typicality_fuzzifier or choose_typicality_fuzzifier(subsample),
+            self.typicality_fuzzifier or choose_sharp_fuzzifier(subsample),
             self.a,
             self.b,
         )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +14,9 @@ Array = NDArray[Any]
 
 Namespace = Any
 """``numpy`` or ``jax.numpy``."""
+
+MANY = 256
+"""The number of points from which the methods made for large arrays are faster."""
 
 
 def lift(points: Array, origin: Array, out: Array | None = None) -> Array:
@@ -36,6 +40,28 @@ def lift(points: Array, origin: Array, out: Array | None = None) -> Array:
     out[..., -2, :] = 1
     np.einsum("...ij,...ij->...j", centered, centered, out=out[..., -1, :])
     return out
+
+
+def overwrite(function: Callable[..., Array], array: Array, *operands: Any) -> Array:
+    """Apply a function to a temporary array, in its own memory if it is NumPy's."""
+    if isinstance(array, np.ndarray):
+        return function(array, *operands, out=array)
+    return function(array, *operands)
+
+
+def find_lowest(costs: Array) -> tuple[Array, Array]:
+    """Return the row and the value of each column's minimum."""
+    lowest = costs.min(axis=0)
+    if costs.shape[1] < MANY:
+        return costs.argmin(axis=0), lowest
+    return find_first(costs == lowest), lowest
+
+
+def find_first(mask: Array) -> Array:
+    """Return the first true row of each column, which ``argmax`` is slow at."""
+    countdown = np.arange(len(mask), 0, -1, dtype=np.min_scalar_type(len(mask)))
+    last = (mask.view(np.uint8) * countdown[:, None]).max(axis=0)
+    return np.subtract(len(mask), last, dtype=np.intp)
 
 
 class Sums(NamedTuple):

@@ -64,8 +64,15 @@ class _StateVector:
         parts = start.centered.ravel(), start.rule.state, start.distance.state
         self.first = np.concatenate(parts)
         self._rule = slice(parts[0].size, parts[0].size + parts[1].size)
+        self._last = self.first, start
 
     def to_partition(self, state: Array) -> Partition:
+        # The last state is asked for again, to report it and to return it.
+        if state is not self._last[0]:
+            self._last = state, self._create_partition(state)
+        return self._last[1]
+
+    def _create_partition(self, state: Array) -> Partition:
         return replace(
             self._start,
             centered=self._get_centroids(state),

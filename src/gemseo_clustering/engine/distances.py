@@ -14,7 +14,7 @@ from typing import ClassVar, Self
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums
+from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums, overwrite
 from gemseo_clustering.engine.checks import check_choice
 from gemseo_clustering.engine.precision import double_precision
 from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO, ROUNDING
@@ -28,6 +28,13 @@ _NEGATIVE_ZERO = 1e-6
 
 def _offsets(lifted: Array, centroids: Array) -> Array:
     return lifted[None, :-2] - centroids[:, :, None]
+
+
+def _sum_squares(xp: Namespace, offsets: Array) -> Array:
+    """Sum over the variables, in the one pass that suits each namespace."""
+    if xp is np:
+        return np.einsum("ijk,ijk->ik", offsets, offsets)
+    return (offsets**2).sum(axis=1)
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,7 @@ class ExactEuclidean(Distance):
             return cdist(centroids, lifted[:-2].T, "sqeuclidean").astype(
                 lifted.dtype, copy=False
             )
-        return (_offsets(lifted, centroids) ** 2).sum(axis=1)
+        return _sum_squares(xp, _offsets(lifted, centroids))
 
 
 @dataclass(frozen=True)
@@ -105,7 +112,7 @@ class Euclidean(Distance):
         return xp.concatenate([-2 * centroids, norms, xp.ones_like(norms)], axis=1)
 
     def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
-        return xp.abs(self._coefficients(xp, centroids) @ lifted)
+        return overwrite(xp.abs, self._coefficients(xp, centroids) @ lifted)
 
     def precise(self, lifted: Array, centroids: Array) -> Array:
         if lifted.shape[1] == 1:
@@ -235,10 +242,10 @@ class Mahalanobis(Distance):
         shifts = -self.whiteners @ centroids[:, :, None]
         maps = xp.concatenate([self.whiteners, shifts], axis=2)
         whitened = maps.reshape(centroids.size, -1) @ lifted[:-1]
-        return (whitened.reshape(*centroids.shape, -1) ** 2).sum(axis=1)
+        return _sum_squares(xp, whitened.reshape(*centroids.shape, -1))
 
     def precise(self, lifted: Array, centroids: Array) -> Array:
-        return ((self.whiteners @ _offsets(lifted, centroids)) ** 2).sum(axis=1)
+        return _sum_squares(np, self.whiteners @ _offsets(lifted, centroids))
 
     def count_temporaries(self, n_variables: int, n_clusters: int) -> int:
         return 2 * n_clusters * (n_variables + 1)
@@ -246,7 +253,8 @@ class Mahalanobis(Distance):
     def _scatter(
         self, xp: Namespace, lifted: Array, centroids: Array, weights: Array
     ) -> Array:
-        weighted = _offsets(lifted, centroids) * weights[:, None]
+        weighted = _offsets(lifted, centroids)
+        weighted *= weights[:, None]
         sums = weighted.reshape(centroids.size, -1) @ lifted[:-1].T
         sums = sums.reshape(*centroids.shape, -1)
         return sums[:, :, :-1] - sums[:, :, -1:] * centroids[:, None]

@@ -6,15 +6,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.arrays import Array, lift
 from gemseo_clustering.engine.backends.process_group import ProcessGroup
 from gemseo_clustering.engine.backends.sweep import Shard
+from gemseo_clustering.engine.backends.threads import map_rows
 from gemseo_clustering.engine.initialization.k_means import KMeans
 from gemseo_clustering.engine.initialization.seeds import Seeds
 from gemseo_clustering.engine.initialization.subsample import Subsample
-from gemseo_clustering.engine.partition import Partition
-from gemseo_clustering.engine.rules import Fuzzy
-from gemseo_clustering.engine.statistics import quantile
+from gemseo_clustering.engine.statistics import find_range, quantile
 
 _RARE = 0.01
 """The share of the rows under which a subsample holds too few to tell what they are."""
@@ -53,7 +52,7 @@ def find_markers(points: Array, subsample: Subsample, is_robust: bool) -> Array:
     radius = float(quantile(radii, subsample.clipped_weights, 1 - _RARE))
     if radius and not is_robust:
         bound = min(bound, _MARKER_RATIO * radius)
-    low, high = points.min(initial=median.max()), points.max(initial=median.min())
+    low, high = find_range(points)
     if max(high - median.min(), median.max() - low) <= bound:
         return np.empty(0, int)
     return np.flatnonzero(
@@ -66,7 +65,7 @@ def oversample_far_rows(
 ) -> KMeans | None:
     """Return k-means on the subsample plus rare rows far from some seeds, if any."""
     subsample = k_means.subsample
-    if subsample.is_whole:
+    if subsample.holds_most:
         return None
     n_rows = len(shard.points)
     rows = np.arange(min(n_rows, _N_SCANNED))
@@ -89,6 +88,12 @@ def is_far(points: Array, k_means: KMeans, seeds: Seeds) -> Array:
     """Return whether points are beyond the loose cap from all of some seeds."""
     k_means = k_means.with_distance(seeds.distance)
     cap = k_means.compute_cap(k_means.assign(seeds.centroids).nearest)
-    origin = k_means.subsample.origin
-    partition = Partition(seeds.centroids, origin, Fuzzy(2.0), k_means.distance)
-    return partition.remoteness(points) > np.sqrt(cap)
+    distance, origin = k_means.distance, k_means.subsample.origin
+
+    def measure(block: Array) -> Array:
+        return distance.squared(np, lift(block, origin), seeds.centroids).min(axis=0)
+
+    if not len(points):
+        return np.empty(0, bool)
+    width = distance.count_temporaries(*seeds.centroids.shape[::-1])
+    return map_rows(measure, points, width) > cap

@@ -11,7 +11,6 @@ from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.backends.threads import serial_blas
 from gemseo_clustering.engine.descent import Run
 from gemseo_clustering.engine.distances import DISTANCES
-from gemseo_clustering.engine.fuzzifier import has_collapsed
 from gemseo_clustering.engine.gaps import confirm_structure
 from gemseo_clustering.engine.gaussians import Gaussian, ShrunkMahalanobis
 from gemseo_clustering.engine.initialization.counting import Count
@@ -20,6 +19,7 @@ from gemseo_clustering.engine.preparation import PreparedData, prepare
 from gemseo_clustering.engine.problem import Observer, Options, Problem
 from gemseo_clustering.engine.rules import RULES
 from gemseo_clustering.engine.starts import choose_distance, find_starts
+from gemseo_clustering.engine.survey import Survey
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def fit(
         data.shard,
         data.group,
         starts.k_means,
-        replace(options, distance=distance),
+        replace(options, n_clusters=len(starts.seeds[0].centroids), distance=distance),
         observer,
         starts.k_means.subsample.origin,
     )
@@ -143,7 +143,7 @@ def _finalize(
     """Label the data, and return the outcome of the fit that ended with a run."""
     problem.release_data()
     partition, labels = label(run.partition, data)
-    subsample = problem.subsample
+    survey = Survey.take(partition, problem.subsample)
     return Fit(
         algorithm.finish(partition, data.k_means.subsample),
         labels,
@@ -152,7 +152,7 @@ def _finalize(
         run.history,
         problem.backend,
         len(run.partition.centered) - len(partition.centered),
-        partition.drift_bound is None and has_collapsed(partition, subsample),
-        confirm_structure(count, partition, subsample),
+        partition.drift_bound is None and survey.has_collapsed,
+        confirm_structure(count, survey),
         data.markers,
     )

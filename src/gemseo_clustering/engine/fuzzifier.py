@@ -1,17 +1,10 @@
-"""Choosing the fuzzifier m, and telling when it is too large."""
+"""Choosing the fuzzifier m."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from gemseo_clustering.engine.initialization.subsample import Subsample
-from gemseo_clustering.engine.partition import Partition
-
-_MAX_OVERLAP = 0.8
-"""The cosine between the weights of two clusters above which they coincide."""
-
-_MAX_RELABELLED = 0.25
-"""The share of the points that may change cluster in a descent from good seeds."""
 
 
 def choose_fuzzifier(subsample: Subsample) -> float:
@@ -34,24 +27,9 @@ def choose_fuzzifier(subsample: Subsample) -> float:
     return 2.0 if largest > 0.499 else 1 / (1 - largest)
 
 
-def choose_typicality_fuzzifier(subsample: Subsample) -> float:
+def choose_sharp_fuzzifier(subsample: Subsample) -> float:
     """Return about 1 + 1 / √(2p): in p variables, distances differ less as p grows.
 
     It is rounded to a value for which :func:`.count_halvings` spares the logarithms.
     """
     return 1 + 0.5 ** min(int(np.log2(2 * subsample.n_variables) / 2 + 0.5), 4)
-
-
-def has_collapsed(partition: Partition, subsample: Subsample) -> bool:
-    """Return whether two clusters hold nearly the same points."""
-    squared = partition.squared_distances(subsample.points).T
-    weights, _ = partition.rule.weigh(np, squared)
-    overlaps = (weights * subsample.weights) @ weights.T
-    norms = np.sqrt(overlaps.diagonal())
-    return bool((np.triu(overlaps, 1) > _MAX_OVERLAP * np.outer(norms, norms)).any())
-
-
-def has_strayed(partition: Partition, start: Partition, subsample: Subsample) -> bool:
-    """Return whether many points have changed cluster since the start."""
-    changed = partition.labels(subsample.points) != start.labels(subsample.points)
-    return bool(np.average(changed, weights=subsample.weights) > _MAX_RELABELLED)

@@ -20,12 +20,13 @@ from gemseo_clustering.engine.initialization.ellipsoids import (
 )
 from gemseo_clustering.engine.initialization.k_means import KMeans
 from gemseo_clustering.engine.initialization.mixture import MIN_NOISE, Background
-from gemseo_clustering.engine.initialization.seeds import Seeds, seed_at, seed_robustly
+from gemseo_clustering.engine.initialization.seeds import Seeds, seed_at
 from gemseo_clustering.engine.initialization.subsample import Subsample
 from gemseo_clustering.engine.outliers import compute_gaussian_limit, find_outlier_limit
 from gemseo_clustering.engine.partition import DriftBound, Partition
 from gemseo_clustering.engine.problem import Problem
 from gemseo_clustering.engine.solver import Stopping
+from gemseo_clustering.engine.survey import Survey
 
 _FUZZIFIER = 1.5
 """The default m. It charges overlap as the score of a number of clusters does."""
@@ -62,7 +63,8 @@ class GathGevaCMeans(Algorithm):
         ]
         best = min(runs, key=lambda run: run.objective)
         if _beats_noise(best.objective, rule, subsample):
-            run = problem.run(partitions[0] if len(runs) == 1 else best.partition)
+            is_given = options.initial_centroids is not None
+            run = problem.run(partitions[0] if is_given else best.partition)
             if not _has_merged(run.partition, subsample):
                 return run
         # Free Gaussians find no clusters here, so the data is cut evenly.
@@ -79,10 +81,10 @@ class GathGevaCMeans(Algorithm):
 
 def _add_starts(k_means: KMeans, starts: list[Seeds]) -> list[Seeds]:
     """Return the robust seeds, some starts and those of k-means, if in doubt."""
-    if starts[0].is_separated:
+    if starts[0].round_rival is None:
         return starts
     n_clusters = len(starts[0].centroids)
-    starts = [seed_robustly(k_means, n_clusters), *starts]
+    starts = [starts[0].round_rival, *starts]
     for _ in range(_N_K_MEANS_STARTS):
         picked = k_means.pick_apart(n_clusters, is_robust=False)
         starts.append(seed_at(k_means, k_means.run_lloyd(picked)))
@@ -94,8 +96,10 @@ def _find_cores(k_means: KMeans, seeds: Seeds) -> tuple[Array, Array]:
     k_means = k_means.with_distance(seeds.distance)
     assignment = k_means.assign(seeds.centroids)
     limits = compute_gaussian_limit(k_means.subsample) ** 2 * seeds.widths
-    is_core = assignment.squared_distances <= limits[:, None]
-    weights = assignment.member_weights * (is_core | ~is_core.any())
+    is_core = assignment.nearest <= limits[assignment.labels]
+    weights = assignment.spread_by_cluster(
+        k_means.subsample.weights * (is_core | ~is_core.any())
+    )
     return k_means.compute_means(weights, seeds.centroids), weights
 
 
@@ -164,8 +168,6 @@ def _beats_noise(objective: float, rule: Gaussian, subsample: Subsample) -> bool
 
 def _has_merged(partition: Partition, subsample: Subsample) -> bool:
     """Return whether the Gaussians of a single cloud have starved one of them."""
-    labels = partition.labels(subsample.points)
-    masses = np.bincount(labels, subsample.weights, len(partition.centered))
-    return masses.min() < _STARVED * masses.mean() and not has_gaps(
-        partition, subsample
-    )
+    survey = Survey.take(partition, subsample)
+    masses = np.bincount(survey.labels, subsample.weights, len(partition.centered))
+    return masses.min() < _STARVED * masses.mean() and not has_gaps(survey)

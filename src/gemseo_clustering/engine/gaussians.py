@@ -18,7 +18,7 @@ from typing import Self
 
 import numpy as np
 
-from gemseo_clustering.engine.arrays import Array, Namespace, Sums
+from gemseo_clustering.engine.arrays import Array, Namespace, Sums, overwrite
 from gemseo_clustering.engine.distances import Mahalanobis
 from gemseo_clustering.engine.rules import Rule, find_remoteness
 from gemseo_clustering.engine.statistics import ROUNDING, softmax
@@ -84,22 +84,29 @@ class Gaussian(Rule):
         return log_volumes - 2 * xp.log(self.priors)
 
     @np.errstate(over="ignore")
-    def costs(self, xp: Namespace, squared_distances: Array) -> Array:
+    def _standardize(self, xp: Namespace, squared_distances: Array) -> Array:
+        """Return the squared distances over the variances."""
         ceiling = np.sqrt(np.finfo(squared_distances.dtype).max)
-        ratios = xp.minimum(squared_distances / self.variances[:, None], ceiling)
+        return overwrite(
+            xp.minimum, squared_distances / self.variances[:, None], ceiling
+        )
+
+    def costs(self, xp: Namespace, squared_distances: Array) -> Array:
+        ratios = self._standardize(xp, squared_distances)
         return ratios + self._compute_offsets(xp)[:, None]
 
     def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
-        costs = self.costs(xp, squared_distances)
-        memberships, log_sums = softmax(xp, costs * (-0.5 / (self.fuzzifier - 1)))
+        ratios = self._standardize(xp, squared_distances)
+        log_odds = ratios + self._compute_offsets(xp)[:, None]
+        log_odds *= -0.5 / (self.fuzzifier - 1)
+        weights, log_sums = softmax(xp, log_odds)
         log_noise = xp.log(1 - self.priors.sum()) - self.noise_cost / 2
         log_clusters = (self.fuzzifier - 1) * log_sums
         log_odds = xp.stack([log_clusters, xp.full_like(log_sums, log_noise)])
         (inlier_shares, _), log_likelihoods = softmax(xp, log_odds)
-        weights = memberships * inlier_shares
-        ratios = costs - self._compute_offsets(xp)[:, None]
-        terms = self._shift - 2 * log_likelihoods
-        return weights, terms - (weights * ratios).sum(axis=0)
+        weights *= inlier_shares
+        ratios *= weights
+        return weights, self._shift - 2 * log_likelihoods - ratios.sum(axis=0)
 
     @property
     def _shift(self) -> float:

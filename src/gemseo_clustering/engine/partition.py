@@ -4,21 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Self
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine import rules
-from gemseo_clustering.engine.arrays import Array, Component, lift
-from gemseo_clustering.engine.backends.sweep import block_size
-from gemseo_clustering.engine.backends.threads import map_on_threads, split
+from gemseo_clustering.engine.arrays import (
+    MANY,
+    Array,
+    Component,
+    find_lowest,
+    lift,
+)
+from gemseo_clustering.engine.backends.threads import map_rows
 from gemseo_clustering.engine.distances import Distance, Euclidean
-from gemseo_clustering.engine.statistics import ROUNDING
-
-_MANY = 256
-"""The number of points from which the methods made for large arrays are faster."""
+from gemseo_clustering.engine.nearest import DOUBTFUL, NearestCentroid
 
 
 @dataclass(frozen=True)
@@ -96,18 +97,21 @@ class Partition:
         """Return the cluster of each point: under most rules, the nearest."""
 
         def label_exactly(points: Array) -> Array:
-            return self._map(points, lambda d2: _argmin(self.rule.costs(np, d2)))
+            return self._map(points, lambda d2: find_lowest(self.rule.costs(np, d2))[0])
 
         is_nearest = type(self.rule).costs is rules.Rule.costs
         if (
             not (is_nearest and isinstance(self.distance, Euclidean))
-            or len(points) < _MANY
+            or len(points) < MANY
         ):
             return label_exactly(points)
-        find_nearest = partial(_find_nearest, self.centroids - self.origin, self.origin)
-        labels = self._map_blocks(points, find_nearest)
-        doubtful = np.flatnonzero(labels < 0)
-        labels[doubtful] = label_exactly(points[doubtful])
+        find_nearest = NearestCentroid(self.centroids - self.origin, self.origin)
+        # Its temporaries are few, and of half the size.
+        width = (points.shape[1] + len(self.centered)) // 2 + 1
+        labels = map_rows(find_nearest, points, width)
+        doubtful = np.flatnonzero(labels == DOUBTFUL)
+        if doubtful.size:
+            labels[doubtful] = label_exactly(points[doubtful])
         return labels
 
     def memberships(self, points: Array) -> Array:
@@ -139,50 +143,7 @@ class Partition:
                 self.distance.precise(lift(block, self.origin), centroids)
             ).T
 
-        return self._map_blocks(points, evaluate)
-
-    def _map_blocks(self, points: Array, function: Callable[[Array], Array]) -> Array:
-        """Apply a function to blocks of points, and join the results."""
-        width = self.distance.count_temporaries(points.shape[1], len(self.centered))
-        if 0 < len(points) <= block_size(width):
-            return np.ascontiguousarray(function(points))
-        template = function(self.centroids[:1])
-        result = np.empty((len(points), *template.shape[1:]), template.dtype)
-
-        def fill(rows: slice) -> None:
-            result[rows] = function(points[rows])
-
-        map_on_threads(fill, split(len(points), block_size(width)), len(points) * width)
-        return result
-
-
-def _find_nearest(centered: Array, origin: Array, points: Array) -> Array:
-    """Return the nearest centroid of each point, or -1 where rounding could change it.
-
-    A point's own norm does not change which centroid is nearest, so one matrix product
-    on the points as they are is enough.
-    """
-    norms = (centered**2).sum(axis=1)
-    scores = (-2 * centered) @ points.T
-    scores += (norms + 2 * centered @ origin)[:, None]
-    flat = points.ravel(order="K")
-    reach = np.sqrt(flat @ flat) + np.linalg.norm(origin) + np.sqrt(norms.max())
-    is_rival = scores <= scores.min(axis=0) + ROUNDING * reach * np.sqrt(norms.max())
-    labels = _find_first(is_rival)
-    if np.count_nonzero(is_rival) > len(points):
-        labels[is_rival.sum(axis=0, dtype=np.int16) > 1] = -1
-    return labels
-
-
-def _argmin(costs: Array) -> Array:
-    """Return ``argmin(axis=0)``, which NumPy is slow at for many columns."""
-    if costs.shape[1] < _MANY:
-        return costs.argmin(axis=0)
-    return _find_first(costs == costs.min(axis=0))
-
-
-def _find_first(mask: Array) -> Array:
-    """Return the first true row of each column."""
-    countdown = np.arange(len(mask), 0, -1, dtype=np.min_scalar_type(len(mask)))
-    last = (mask.view(np.uint8) * countdown[:, None]).max(axis=0)
-    return np.subtract(len(mask), last, dtype=np.intp)
+        if not len(points):
+            return evaluate(self.centroids[:1])[:0]
+        width = self.distance.count_temporaries(*centroids.shape[::-1])
+        return map_rows(evaluate, points, width)

@@ -21,8 +21,11 @@ from gemseo_clustering.engine.partition import Partition
 from gemseo_clustering.engine.rules import Rule
 from gemseo_clustering.engine.solver import Stopping
 
-JAX_THRESHOLD = 100_000
+_MIN_JAX_SAMPLES = 100_000
 """The number of samples from which importing and compiling can pay back."""
+
+_MIN_JAX_WORK = 10**8
+"""The same for the product of the samples, the variables and the clusters."""
 
 MAX_CLUSTERS = 1000
 """The limit on the number of clusters, as seeding takes memory in its square."""
@@ -107,7 +110,10 @@ class Problem:
         if fork.inherits_jax or isinstance(self.options.distance, Custom):
             return "numpy"
         if self.options.backend == "auto":
-            return "jax" if len(self.shard.points) >= JAX_THRESHOLD else "numpy"
+            points = self.shard.points
+            work = points.size * self.options.counts[-1]
+            is_large = len(points) >= _MIN_JAX_SAMPLES or work >= _MIN_JAX_WORK
+            return "jax" if is_large else "numpy"
         return self.options.backend
 
     @cached_property
@@ -138,7 +144,7 @@ class Problem:
     def rehearse(self, start: Partition) -> Partition:
         """Descend roughly on the subsample, if that saves passes over larger data."""
         subsample = self.subsample
-        if subsample.is_whole or self.options.initial_centroids is not None:
+        if subsample.holds_most or self.options.initial_centroids is not None:
             return start
         stopping = Stopping(max_iter=30, epsilon=1e-3 * subsample.spread)
         return descend(start, subsample.sweep, stopping).partition

@@ -12,47 +12,12 @@ from typing import Self
 
 import numpy as np
 
-from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums
+from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums, overwrite
+from gemseo_clustering.engine.powers import sharpen, soften
 from gemseo_clustering.engine.statistics import TINY
 
 # The formulas rely on 0/0, log(0) and overflow giving NaN and infinities.
 _quietly = np.errstate(all="ignore")
-
-
-def count_halvings(fuzzifier: object) -> int | None:
-    """Return k if a fuzzifier is the number 1 + 1/2^k, else ``None``.
-
-    The powers of such a fuzzifier are k squares or square roots, which are much faster
-    than a logarithm and an exponential.
-    """
-    if isinstance(fuzzifier, int | float):
-        return {2: 0, 1.5: 1, 1.25: 2, 1.125: 3, 1.0625: 4}.get(fuzzifier)
-    return None
-
-
-def _power(xp: Namespace, base: Array, exponent: float) -> Array:
-    # Faster than ** in both namespaces.
-    return xp.exp(exponent * xp.log(base))
-
-
-def _sharpen(xp: Namespace, ratios: Array, fuzzifier: float) -> Array:
-    """Return ratios to the power 1 / (m - 1)."""
-    n_halvings = count_halvings(fuzzifier)
-    if n_halvings is None:
-        return _power(xp, ratios, 1 / (fuzzifier - 1))
-    for _ in range(n_halvings):
-        ratios = ratios * ratios
-    return ratios
-
-
-def _soften(xp: Namespace, degrees: Array, fuzzifier: float) -> Array:
-    """Return degrees to the power m - 1."""
-    n_halvings = count_halvings(fuzzifier)
-    if n_halvings is None:
-        return _power(xp, degrees, fuzzifier - 1)
-    for _ in range(n_halvings):
-        degrees = xp.sqrt(degrees)
-    return degrees
 
 
 @_quietly
@@ -61,8 +26,8 @@ def _affinities(
 ) -> tuple[Array, Array]:
     """Return the memberships before normalization, and their power m - 1."""
     # Ratios to the nearest distance cannot overflow; fmin turns 0/0 into 1.
-    ratios = xp.fmin(squared_distances.min(axis=0) / squared_distances, 1)
-    return _sharpen(xp, ratios, fuzzifier), ratios
+    ratios = overwrite(xp.fmin, squared_distances.min(axis=0) / squared_distances, 1)
+    return sharpen(xp, ratios, fuzzifier), ratios
 
 
 def memberships(xp: Namespace, squared_distances: Array, fuzzifier: float) -> Array:
@@ -75,7 +40,9 @@ def _fuzzy_weights(xp: Namespace, squared_distances: Array, fuzzifier: float) ->
     """Return the memberships to the power m."""
     affinities, ratios = _affinities(xp, squared_distances, fuzzifier)
     total = affinities.sum(axis=0)
-    return affinities * ratios * (_soften(xp, 1 / total, fuzzifier) / total)
+    ratios *= affinities
+    ratios *= soften(xp, 1 / total, fuzzifier) / total
+    return ratios
 
 
 @_quietly
@@ -87,8 +54,8 @@ def _typicalities(
     ratios = squared_distances * (1 / xp.maximum(gamma, tiny))[:, None]
     # Beyond this ratio t would underflow; it is as good as 0 already.
     ceiling = (1e3 * tiny) ** -xp.minimum(fuzzifier - 1, 1).astype(ratios.dtype)
-    ratios = xp.minimum(ratios, ceiling)
-    return 1 / (1 + _sharpen(xp, ratios, fuzzifier)), ratios
+    ratios = overwrite(xp.minimum, ratios, ceiling)
+    return 1 / (1 + sharpen(xp, ratios, fuzzifier)), ratios
 
 
 def find_remoteness(squared_distances: Array, squared_units: Array) -> Array:
@@ -195,7 +162,7 @@ class Possibilistic(Fuzzy):
     @_quietly
     def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
         typicalities, ratios = self._degrees(xp, squared_distances)
-        powers = _soften(xp, typicalities, self._exponent)
+        powers = soften(xp, typicalities, self._exponent)
         # (1 - t)^(m - 1) is ratios t^(m - 1), which spares a power.
         penalties = ratios * powers * (1 - typicalities) * self.gamma[:, None]
         return typicalities * powers, penalties.sum(axis=0)

@@ -4,18 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 
-from gemseo_clustering.engine.distances import Distance, Euclidean, ExactEuclidean
+from gemseo_clustering.engine.distances import (
+    Distance,
+    Euclidean,
+    ExactEuclidean,
+    Manhattan,
+)
 from gemseo_clustering.engine.far_rows import is_far, oversample_far_rows
 from gemseo_clustering.engine.initialization.counting import (
-    MIN_SIZE,
     Count,
-    Scorer,
     compare_counts,
 )
 from gemseo_clustering.engine.initialization.k_means import KMeans
+from gemseo_clustering.engine.initialization.scoring import MIN_SIZE, Scorer
 from gemseo_clustering.engine.initialization.seeds import Seeds, seed_at
 from gemseo_clustering.engine.preparation import PreparedData
 from gemseo_clustering.engine.problem import Observer, Options
@@ -77,12 +82,12 @@ def _find_in_subsample(
         return Starts([find(len(options.initial_centroids))], Count(), k_means)
     if isinstance(options.n_clusters, range):
         subsample, least = k_means.subsample, options.counts[0]
-        most = min(subsample.effective_size / MIN_SIZE, len(subsample.points))
+        most = min(round(subsample.effective_size) / MIN_SIZE, len(subsample.points))
         counts = [count for count in options.counts if count <= max(most, least)]
-        tried = {count: find(count) for count in {1, *counts}}
-        distance = choose_distance([*tried.values()], k_means.distance, "float64")
-        count = compare_counts(k_means.with_distance(distance), tried, counts)
-        first = tried[count.best]
+        find_once = cache(find)
+        distance = choose_distance([find_once(counts[-1])], k_means.distance, "float64")
+        count = compare_counts(k_means.with_distance(distance), find_once, counts)
+        first = find_once(count.best)
     else:
         first, count = find(options.n_clusters), Count()
     others = [find(len(first.centroids)) for _ in range(options.n_init - 1)]
@@ -115,6 +120,10 @@ def _find_seeds(
         start = k_means.pick_at_random(n_clusters)
     elif options.init_method == "k-means++":
         start = k_means.pick_apart(n_clusters, is_robust=False)
+    elif isinstance(k_means.distance, Manhattan):
+        # Its centroids are means too, and a matrix product finds them much sooner.
+        seeds = search(k_means.with_distance(Euclidean()), n_clusters)
+        return seed_at(k_means, k_means.assign(seeds.centroids))
     else:
         return search(k_means, n_clusters)
     # A drift bound or a large fuzzifier would keep a centroid on its sample.

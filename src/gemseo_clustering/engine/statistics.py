@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
-from gemseo_clustering.engine.arrays import Array, Namespace
+from gemseo_clustering.engine.arrays import Array, Namespace, overwrite
+from gemseo_clustering.engine.backends.threads import block_size, map_on_threads
 
 TINY = 1e-280
 """What stands for a zero that would be divided by, such as a mass or a variance."""
@@ -30,6 +33,20 @@ def is_constant(spread: Array | float, magnitude: Array | float) -> Array:
     return np.less_equal(spread, ROUNDING * np.abs(magnitude) + TINY**0.5)
 
 
+def find_range(values: Array) -> tuple[float, float]:
+    """Return the least and the greatest of some numbers, which are NaN if one is."""
+
+    def find_in_block(block: Array) -> tuple[float, float]:
+        return block.min(initial=np.inf), block.max(initial=-np.inf)
+
+    if values.size <= block_size(1) or not values.flags.forc:
+        return find_in_block(values)
+    # In blocks, the second pass is over the cache.
+    flat = values.ravel(order="K")
+    blocks = np.array_split(flat, flat.size // (4 * block_size(1)) + 1)
+    return find_in_block(np.array(map_on_threads(find_in_block, blocks, flat.size)))
+
+
 def quantile(values: Array, weights: Array, level: float) -> Array:
     """Return the least value with this share of the weight at or below it, by row."""
     if weights.min() == weights.max():
@@ -52,8 +69,9 @@ def median_and_deviation(values: Array, weights: Array) -> tuple[float, float]:
 def softmax(xp: Namespace, log_odds: Array) -> tuple[Array, Array]:
     """Return the probabilities in each column, and the log of the sum of its odds."""
     highest = log_odds.max(axis=0)
-    relative = xp.maximum(log_odds - highest, _MIN_LOG_ODDS)
+    odds = overwrite(xp.exp, overwrite(xp.maximum, log_odds - highest, _MIN_LOG_ODDS))
     # However small, the weight of a very far point would widen a cluster.
-    odds = xp.exp(relative) * (relative > _MIN_LOG_ODDS)
+    odds *= odds > 2 * math.exp(_MIN_LOG_ODDS)
     totals = odds.sum(axis=0)
-    return odds * (1 / totals), highest + xp.log(totals)
+    odds *= 1 / totals
+    return odds, highest + xp.log(totals)

@@ -15,10 +15,15 @@ from gemseo_clustering.engine.arrays import Array, Component, Sums, lift
 from gemseo_clustering.engine.backends.sweep import (
     Shard,
     add_sums,
-    block_size,
     sum_block,
 )
-from gemseo_clustering.engine.backends.threads import count_cores, map_on_threads, split
+from gemseo_clustering.engine.backends.threads import (
+    block_size,
+    count_cores,
+    map_on_threads,
+    split,
+)
+from gemseo_clustering.engine.powers import count_halvings
 from gemseo_clustering.engine.precision import double_precision
 
 _MAX_DEVICE_NUMBERS = 2**26
@@ -35,7 +40,7 @@ def _register(kind: type[Component]) -> None:
             name: value
             for name, value in fields.items()
             if isinstance(value, bool)
-            or ("fuzzifier" in name and rules.count_halvings(value) is not None)
+            or ("fuzzifier" in name and count_halvings(value) is not None)
         }
         names = tuple(name for name in fields if name not in constants)
         return [fields[name] for name in names], (names, tuple(constants.items()))
@@ -123,8 +128,8 @@ class JaxSweep:
         n_devices = len(self._devices)
         if not self._is_accelerated:
             # A block stays in a core's cache, and a chunk outweighs its dispatch.
-            size = min(block_size(n_temporaries // 4 + 1), 1024)
-            n_blocks = max(2**20 // (size * (n_variables + 6)), 1)
+            size = min(block_size(n_temporaries), 2048)
+            n_blocks = max(2**22 // (size * (n_variables + 6)), 1)
             return size, n_blocks, max(n_devices, count_cores())
         # An accelerator needs large blocks to be busy, and one chunk to be called once.
         share = -(-n_samples // n_devices)

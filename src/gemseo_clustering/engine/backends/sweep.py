@@ -8,12 +8,20 @@ from typing import NamedTuple
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Namespace, Sums, lift
-from gemseo_clustering.engine.backends.threads import map_on_threads, split
+from gemseo_clustering.engine.backends.threads import (
+    block_size,
+    count_cores,
+    map_on_threads,
+    split,
+)
 from gemseo_clustering.engine.distances import Distance
 from gemseo_clustering.engine.rules import Rule
 
 Sweep = Callable[[Array, Rule, Distance], Sums]
 """From centroids, a rule and a distance to the sums over some data."""
+
+_MIN_PIECE_SIZE = 5000
+"""The number of samples from which they are shared among threads."""
 
 
 def sum_block(
@@ -43,11 +51,6 @@ def add_sums(terms: Iterable[Sums]) -> Sums:
     return Sums(*totals)
 
 
-def block_size(n_temporaries: int) -> int:
-    """Return how many samples fit in a core's cache, each needing so many numbers."""
-    return int(np.clip(2**17 // n_temporaries, 32, 8192))
-
-
 class Shard(NamedTuple):
     """The rows that one process holds."""
 
@@ -75,7 +78,8 @@ class NumpySweep:
             return lifted, shard.weights_of(rows).astype(dtype, copy=False)
 
         self._dtype, self._n_samples = dtype, len(shard.points)
-        pieces = split(self._n_samples, block_size(len(origin)))
+        n_workers = min(self._n_samples // _MIN_PIECE_SIZE + 1, count_cores())
+        pieces = split(self._n_samples, block_size(len(origin)), n_workers)
         self._pieces = map_on_threads(load, pieces, self._n_samples * len(origin))
 
     def __call__(self, centroids: Array, rule: Rule, distance: Distance) -> Sums:

@@ -12,13 +12,21 @@ from math import inf
 from threading import Lock
 from typing import Any, TypeVar
 
+import numpy as np
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
+
+from gemseo_clustering.engine.arrays import Array
 
 Piece = TypeVar("Piece")
 Outcome = TypeVar("Outcome")
 
 _MIN_THREADED_WORK = 2**20
+
+_MIN_BLOCK_SIZE = 64
+"""The samples that make it worth going through a large model once more."""
+
+_MAX_BLOCK_SIZE = 2**15
 
 _MAX_BATCH = 32
 """The most pieces that a thread takes at once, to keep the cores evenly busy."""
@@ -90,6 +98,32 @@ def map_on_threads(
     batches = split(len(pieces), _MAX_BATCH, count_cores())
     with serial_blas():
         return list(chain.from_iterable(_threads(os.getpid()).pool.map(run, batches)))
+
+
+def map_rows(function: Callable[[Array], Array], rows: Array, width: int) -> Array:
+    """Apply a function to blocks of rows, and join its results, which have as many.
+
+    Args:
+        function: What to apply.
+        rows: At least one row.
+        width: About how many temporary numbers the function needs for a row.
+    """
+    if len(rows) <= block_size(width):
+        return np.ascontiguousarray(function(rows))
+    template = function(rows[:1])
+    result = np.empty((len(rows), *template.shape[1:]), template.dtype)
+
+    def fill(block: slice) -> None:
+        result[block] = function(rows[block])
+
+    with serial_blas():
+        map_on_threads(fill, split(len(rows), block_size(width)), len(rows) * width)
+    return result
+
+
+def block_size(n_temporaries: int) -> int:
+    """Return how many samples fit in the cache, each needing so many numbers."""
+    return min(max(2**18 // n_temporaries, _MIN_BLOCK_SIZE), _MAX_BLOCK_SIZE)
 
 
 def split(n_items: int, longest: int, multiple: int = 1) -> list[slice]:

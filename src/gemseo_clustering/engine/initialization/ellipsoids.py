@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.descent import descend
-from gemseo_clustering.engine.distances import Euclidean, Mahalanobis
-from gemseo_clustering.engine.initialization.counting import Scorer
-from gemseo_clustering.engine.initialization.k_means import Assignment, KMeans
+from gemseo_clustering.engine.distances import Distance, Euclidean, Mahalanobis
+from gemseo_clustering.engine.initialization.assignment import Assignment
+from gemseo_clustering.engine.initialization.k_means import KMeans
+from gemseo_clustering.engine.initialization.scoring import Scorer
 from gemseo_clustering.engine.initialization.seeds import Seeds, seed_at, seed_robustly
 from gemseo_clustering.engine.initialization.subsample import Subsample
 from gemseo_clustering.engine.partition import Partition
@@ -24,6 +26,12 @@ DISCRETE_BLUR = 0.16
 Clusters may then be the levels, but a cut across real clusters gains too little.
 """
 
+_SEPARATED = 0.005
+"""The overlap under which clusters of any shape are plainly right."""
+
+_DISTINCT = 0.08
+"""The same for round clusters; the halves of one cluster have over 0.1."""
+
 _NEARLY_HARD = 1.125
 """The fuzzifier under which the clusters of a start take their shapes."""
 
@@ -31,38 +39,46 @@ _NEARLY_HARD = 1.125
 def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
     """Return the best of the seeds found in the data as it is, scaled, and whitened."""
     plain = seed_robustly(k_means, n_clusters)
-    if plain.is_separated:
-        shaped = _fit_shapes(k_means, k_means.assign(plain.centroids).member_weights)
-        return replace(
-            plain,
-            centroids=shaped.centroids,
-            widths=shaped.widths,
-            distance=shaped.distance,
-        )
-    assignments = [
-        k_means.assign(plain.centroids),
-        *_cluster_views(k_means, n_clusters),
+    assignment = k_means.assign(plain.centroids)
+    members = assignment.spread_by_cluster(k_means.subsample.weights)
+    scorer = cache(partial(Scorer, k_means, plain.centroids, DISCRETE_BLUR, n_steps=2))
+    if plain.overlap < _SEPARATED or (
+        plain.overlap < _DISTINCT and scorer().prefers_round(plain.centroids)
+    ):
+        # No other search could do better.
+        seeds = _seed_with(k_means, *_measure_shapes(k_means, members))
+        return replace(seeds, log_likelihood=plain.log_likelihood, is_clean=True)
+    starts = [
+        _fit_shapes(k_means, weights)
+        for weights in (members, *_cluster_views(k_means, n_clusters))
     ]
-    starts = [_fit_shapes(k_means, a.member_weights) for a in assignments]
     # The objective would prefer flat slices of a discrete variable, or of few points.
-    scorer = Scorer(k_means, plain.centroids, blur=DISCRETE_BLUR, n_steps=2)
-    score, best = min((scorer.score(seeds), i) for i, seeds in enumerate(starts))
-    return replace(starts[best], log_likelihood=-score, is_clean=plain.is_clean)
+    score, best = min((scorer().score(seeds), i) for i, seeds in enumerate(starts))
+    return replace(
+        starts[best], log_likelihood=-score, is_clean=plain.is_clean, round_rival=plain
+    )
 
 
-def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Assignment]:
+def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Array]:
     """Run k-means on the scaled variables, then where the clusters should be round."""
     subsample = k_means.subsample
     if subsample.n_variables == 1 or len(subsample.points) <= n_clusters:
         return []
     view = _view(k_means, subsample.scale_columns(subsample.scales, subsample.varies).T)
-    scaled = view.drop_far(view.search(view.pick_apart(n_clusters)))
+    scaled = _find_members(view, n_clusters)
     # Small cells of an elongated cluster are elongated like it.
     most = len(subsample.points) // (2 * subsample.n_variables + 2)
     n_cells = max(min(4 * n_clusters, most), 1)
     for count in (1, n_cells, n_cells, n_cells):
-        view = _whiten(view, view.drop_far(view.run_lloyd(view.pick_apart(count))))
-    return [scaled, view.drop_far(view.search(view.pick_apart(n_clusters)))]
+        view = _whiten(view, view.run_lloyd(view.pick_apart(count)))
+    return [scaled, _find_members(view, n_clusters)]
+
+
+def _find_members(k_means: KMeans, n_clusters: int) -> Array:
+    """Return the weights of the points in the clusters of k-means, far ones aside."""
+    assignment = k_means.search(k_means.pick_apart(n_clusters))
+    weights = k_means.subsample.weights * k_means.find_near(assignment)
+    return assignment.spread_by_cluster(weights)
 
 
 def _view(k_means: KMeans, points: Array) -> KMeans:
@@ -73,22 +89,29 @@ def _view(k_means: KMeans, points: Array) -> KMeans:
 
 def _whiten(view: KMeans, cells: Assignment) -> KMeans:
     """Return the view in which the pooled covariance of the cells is the identity."""
-    points, weights = view.subsample.columns.T, cells.member_weights.sum(axis=0)
-    offsets = points - cells.centroids[cells.squared_distances.argmin(axis=0)]
+    points = view.subsample.columns.T
+    weights = view.subsample.weights * view.find_near(cells)
+    offsets = points - cells.centroids[cells.labels]
     variances, axes = np.linalg.eigh((offsets.T * weights) @ offsets / weights.sum())
     floor = MIN_VARIANCE_RATIO * variances.max() or 1.0
     return _view(view, points @ axes / np.sqrt(np.maximum(variances, floor)))
 
 
-def _fit_shapes(k_means: KMeans, member_weights: Array) -> Seeds:
-    """Descend from some clusters by Gustafson and Kessel's steps, far points aside."""
+def _measure_shapes(k_means: KMeans, member_weights: Array) -> tuple[Array, Distance]:
+    """Return the means of some clusters, and the distance that makes them round."""
     subsample, n_clusters = k_means.subsample, len(member_weights)
     zeros = np.zeros((n_clusters, len(subsample.origin)))
     centroids = k_means.compute_means(member_weights, zeros)
     scales = compute_inner_scales(subsample, centroids, member_weights)
     distance = Mahalanobis.round(scales, n_clusters)
     sums = subsample.sum_up(distance, centroids, member_weights)
-    distance = distance.with_state(distance.next_state(sums))
+    return centroids, distance.with_state(distance.next_state(sums))
+
+
+def _fit_shapes(k_means: KMeans, member_weights: Array) -> Seeds:
+    """Descend from some clusters by Gustafson and Kessel's steps, far points aside."""
+    subsample = k_means.subsample
+    centroids, distance = _measure_shapes(k_means, member_weights)
     nearest = subsample.squared_distances(distance, centroids).min(axis=0)
     rule = Noise(_NEARLY_HARD, k_means.compute_cap(nearest) ** 0.5)
     partition = descend(
@@ -96,9 +119,12 @@ def _fit_shapes(k_means: KMeans, member_weights: Array) -> Seeds:
         subsample.sweep,
         Stopping(max_iter=11, epsilon=1e-3 * subsample.spread),
     ).partition
-    shaped = k_means.with_distance(partition.distance)
-    seeds = seed_at(shaped, shaped.assign(partition.centered))
-    return replace(seeds, distance=partition.distance)
+    return _seed_with(k_means, partition.centered, partition.distance)
+
+
+def _seed_with(k_means: KMeans, centroids: Array, distance: Distance) -> Seeds:
+    shaped = k_means.with_distance(distance)
+    return replace(seed_at(shaped, shaped.assign(centroids)), distance=distance)
 
 
 def compute_inner_scales(

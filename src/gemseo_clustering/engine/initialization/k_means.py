@@ -7,14 +7,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.distances import Distance, Euclidean, ExactEuclidean
+from gemseo_clustering.engine.initialization.assignment import Assignment
 from gemseo_clustering.engine.initialization.subsample import Subsample
-from gemseo_clustering.engine.initialization.swaps import choose_swap, search_swaps
+from gemseo_clustering.engine.initialization.swaps import (
+    choose_additions,
+    choose_swap,
+    search_swaps,
+)
 from gemseo_clustering.engine.statistics import (
     ROUNDING,
     TINY,
@@ -51,21 +55,6 @@ def tight_cap(squared_distances: Array, weights: Array) -> float:
     return (median + max(3 * deviation, 0.1 * median)) ** 2
 
 
-class Assignment(NamedTuple):
-    """Centroids, and the points of the subsample given to the nearest."""
-
-    centroids: Array
-
-    squared_distances: Array
-    """Shaped ``(clusters, points)``."""
-
-    nearest: Array
-    """The squared distance from each point to its nearest centroid."""
-
-    member_weights: Array
-    """The weight of each point in the row of its nearest centroid, and 0 elsewhere."""
-
-
 @dataclass(frozen=True)
 class KMeans:
     """The steps of k-means on a subsample, where a point beyond a cap is ignored."""
@@ -85,10 +74,7 @@ class KMeans:
 
     def assign(self, centroids: Array) -> Assignment:
         """Give each point to its nearest centroid."""
-        squared = self.subsample.squared_distances(self.distance, centroids)
-        nearest = squared.min(axis=0)
-        member_weights = (squared == nearest) * self.subsample.weights
-        return Assignment(centroids, squared, nearest, member_weights)
+        return Assignment.create(self.subsample, self.distance, centroids)
 
     def find_cores(self, assignment: Assignment) -> Array:
         """Return whether each point is too near a centroid to be noise."""
@@ -104,25 +90,20 @@ class KMeans:
 
     def find_near(self, assignment: Assignment) -> Array:
         """Return whether each point is under the loose cap, or its cluster's own."""
-        nearest = assignment.nearest
+        labels, nearest = assignment.labels, assignment.nearest
         near = nearest <= self.compute_cap(nearest)
-        is_member = assignment.member_weights > 0
         # A cluster may be so much wider than the others that it passes their cap.
-        for members in is_member[is_member[:, ~near].any(axis=1)]:
+        for cluster in np.unique(labels[~near]):
+            members = labels == cluster
             near |= members & (nearest <= _FAR**2 * np.median(nearest[members]))
         return near
 
-    def drop_far(self, assignment: Assignment) -> Assignment:
-        """Take the points that are far from every centroid out of their clusters."""
-        weights = assignment.member_weights * self.find_near(assignment)
-        return assignment._replace(member_weights=weights)
-
     def measure(self, assignment: Assignment, kept: Array) -> tuple[Array, Array]:
         """Return each cluster's mean squared distance and mass, over some points."""
-        subsample, nearest = self.subsample, assignment.nearest
+        subsample = self.subsample
         inside = kept * subsample.clipped_weights
-        is_member = assignment.squared_distances == nearest
-        masses, inertia = is_member @ inside, is_member @ (nearest * inside)
+        masses = assignment.sum_by_cluster(inside)
+        inertia = assignment.sum_by_cluster(inside * assignment.nearest)
         pooled = inertia.sum() / masses.sum() if inertia.any() else subsample.spread**2
         return self.average_inertia(inertia, masses, pooled), masses
 
@@ -158,19 +139,21 @@ class KMeans:
         else:
             chosen = [self.draw(weights, 1)[0]]
         nearest = self.measure_from(np.array(chosen))[0]
-        for _ in range(1, n_clusters):
+        while len(chosen) < n_clusters:
             nearest[chosen] = 0
             limit = self.compute_cap(nearest) if is_robust else np.inf
             costs = np.minimum(nearest, limit)
-            candidates = self.draw(costs * weights, _N_CANDIDATES // 2)
+            # Many centroids are picked in batches, which share one matrix product.
+            batch = 1 + len(chosen) // 8
+            candidates = self.draw(costs * weights, 4 + 4 * batch)
+            # The last clusters to be served hold few of the candidates.
+            n_picks = min(batch, 1 + (n_clusters - len(chosen)) // 4)
             squared = self.measure_from(candidates)
-            totals = np.minimum(squared, costs) @ weights
-            if is_robust:
-                # A point that only serves itself is an outlier, not a cluster.
-                totals += costs[candidates] * weights.min()
-            best = totals.argmin()
-            chosen.append(candidates[best])
-            nearest = np.minimum(nearest, squared[best])
+            # A point that only serves itself is an outlier, not a cluster.
+            errors = is_robust * weights.min() * costs[candidates]
+            for best in choose_additions(squared, costs, weights, errors, n_picks):
+                chosen.append(candidates[best])
+                nearest = np.minimum(nearest, squared[best])
         return self.assign(self.get_points(np.array(chosen)))
 
     def run_lloyd(self, assignment: Assignment, cap: Cap = loose_cap) -> Assignment:
@@ -187,7 +170,7 @@ class KMeans:
 
     def search(self, start: Assignment, cap: Cap = loose_cap) -> Assignment:
         """Run Lloyd's steps, then leave their local optimum by swaps."""
-        n_clusters, n_points = start.squared_distances.shape
+        n_clusters, n_points = len(start.centroids), len(start.labels)
         weights = self.subsample.weights
 
         def try_swap(current: Assignment) -> tuple[Assignment, bool]:
@@ -195,15 +178,11 @@ class KMeans:
             odds = np.minimum(current.nearest, limit) * weights
             candidates = self.draw(odds)
             removed, added = choose_swap(
-                current.squared_distances,
-                self.measure_from(candidates),
-                candidates,
-                limit,
-                weights,
+                current, self.measure_from(candidates), candidates, limit, weights
             )
             centroids = current.centroids.copy()
             centroids[removed] = self.get_points(candidates[added])
-            trial = self._step(self._step(self.assign(centroids), limit), limit)
+            trial = self._step(self._step(current.move(centroids), limit), limit)
             before = max(self._compute_error(current, limit), TINY)
             gain = 1 - self._compute_error(trial, limit) / before
             kept = self.run_lloyd(trial, cap) if gain > 0 else current
@@ -233,17 +212,18 @@ class KMeans:
         """Return the capped squared error; a cluster of one point costs the cap."""
         weights, nearest = self.subsample.weights, assignment.nearest
         unit = weights.min()
-        masses = assignment.member_weights @ (nearest <= limit)
+        masses = assignment.sum_by_cluster(weights * (nearest <= limit))
         n_alone = np.count_nonzero(masses <= unit)
         return float(np.minimum(nearest, limit) @ weights + n_alone * unit * limit)
 
     def _step(self, assignment: Assignment, limit: float) -> Assignment:
         """Move each centroid to the mean of its points within the limit."""
-        weights = assignment.member_weights * (assignment.nearest <= limit)
-        return self.assign(self.compute_means(weights, assignment.centroids))
+        weights = self.subsample.weights * (assignment.nearest <= limit)
+        members = assignment.weigh_members(weights)
+        return assignment.move(self.compute_means(members, assignment.centroids))
 
     def compute_means(self, weights: Array, if_empty: Array) -> Array:
         """Return the mean of the points under each row of weights."""
-        sums = weights @ self.subsample.lifted[:-1].T
+        sums = weights @ self.subsample.rows
         totals, masses = sums[:, :-1], sums[:, -1:]
         return np.divide(totals, masses, out=if_empty.copy(), where=masses > 0)

@@ -12,16 +12,12 @@ from functools import cached_property
 from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.engine.initialization.k_means import (
-    Assignment,
-    KMeans,
-    tight_cap,
-)
+from gemseo_clustering.engine.initialization.assignment import Assignment
+from gemseo_clustering.engine.initialization.k_means import KMeans, tight_cap
 from gemseo_clustering.engine.initialization.subsample import Subsample
-from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO, TINY, softmax
+from gemseo_clustering.engine.statistics import TINY, softmax
 
 MIN_NOISE = 0.03
 """The share of background under which the data is taken to be clean."""
@@ -78,8 +74,8 @@ class Background(NamedTuple):
 class Gaussians(Protocol):
     """The clusters of a mixture."""
 
-    def compute_log_densities(self) -> Array:
-        """Return the log-densities, shaped ``(clusters, points)``."""
+    def compute_log_densities(self, out: Array) -> None:
+        """Write the log-densities, shaped ``(clusters, points)``."""
 
     def maximize(self, responsibilities: Array) -> Self:
         """Return the likeliest Gaussians for the weights that they take: the M-step."""
@@ -123,12 +119,12 @@ def run_em(
     log_odds = np.empty((len(masses), len(weights)))
     log_likelihood = -np.inf
     for _ in range(max_steps):
-        log_odds[:-1] = gaussians.compute_log_densities()
+        gaussians.compute_log_densities(out=log_odds[:-1])
         log_odds[-1] = -background.log_penalties
         priors = masses + subsample.prior_mass
         log_odds += np.log(priors / priors.sum())[:, None]
-        probabilities, log_totals = softmax(np, log_odds)
-        responsibilities = probabilities * weights
+        responsibilities, log_totals = softmax(np, log_odds)
+        responsibilities *= weights
         masses = responsibilities.sum(axis=1)
         gaussians = gaussians.maximize(responsibilities[:-1])
         gains, previous = log_totals + background.log_penalties, log_likelihood
@@ -167,22 +163,31 @@ class RoundGaussians:
         means, masses = k_means.measure(assignment, kept)
         total = k_means.subsample.clipped_weights.sum()
         noise = max(total - masses.sum(), MIN_NOISE * total)
-        return cls(k_means, background, *assignment[:2], means), np.append(
-            masses, noise
+        gaussians = cls(
+            k_means,
+            background,
+            assignment.centroids,
+            assignment.squared_distances,
+            means,
         )
+        return gaussians, np.append(masses, noise)
 
-    def compute_log_peaks(self) -> Array:
-        """Return the log-density of each Gaussian at its centroid."""
+    def compute_log_peaks(self, mean_squared_distances: Array) -> Array:
+        """Return the log-density at their centroids of Gaussians of some widths."""
         sides = self.background.sides[self.background.variables]
-        variances = self.mean_squared_distances / sides.size
+        variances = mean_squared_distances / sides.size
         return np.log(sides).sum() - sides.size / 2 * np.log(2 * np.pi * variances)
 
-    def compute_log_densities(self) -> Array:
+    def compute_mean_log_densities(self, mean_squared_distances: Array) -> Array:
+        """Return their mean log-density over their own points."""
+        n_variables = np.count_nonzero(self.background.variables)
+        return self.compute_log_peaks(mean_squared_distances) - n_variables / 2
+
+    def compute_log_densities(self, out: Array) -> None:
         slopes = -0.5 * self.background.variables.sum() / self.mean_squared_distances
         with np.errstate(over="ignore"):
-            log_densities = self.squared_distances * slopes[:, None]
-        log_densities += self.compute_log_peaks()[:, None]
-        return log_densities
+            np.multiply(self.squared_distances, slopes[:, None], out=out)
+        out += self.compute_log_peaks(self.mean_squared_distances)[:, None]
 
     def maximize(self, responsibilities: Array) -> Self:
         k_means, centroids = self.k_means, self.centroids
@@ -203,51 +208,4 @@ class RoundGaussians:
         )
 
 
-@dataclass(frozen=True)
-class EllipsoidalGaussians:
-    """Gaussians with full covariances, in the space where the box is the unit cube."""
-
-    columns: Array
-    """The points, shaped ``(variables, points)``."""
-
-    ridge: Array
-    """What is added to each covariance."""
-
-    point_weight: float
-    """The least weight of a point."""
-
-    is_tied: bool
-    """Whether the Gaussians share one covariance."""
-
-    responsibilities: Array
-    """The weights from which the means and the covariances are estimated."""
-
-    def maximize(self, responsibilities: Array) -> Self:
-        # The estimates are made when they are needed, which spares the last ones.
-        return replace(self, responsibilities=responsibilities)
-
-    def compute_log_densities(self) -> Array:
-        columns, weights = self.columns, self.responsibilities
-        masses = weights.sum(axis=1, keepdims=True) + TINY
-        means = weights @ columns.T / masses
-        total = (columns * weights.sum(axis=0)) @ columns.T
-        pooled = (total - (means * masses).T @ means) / masses.sum()
-        if self.is_tied:
-            (whitener,), log_volumes = self._whiten(pooled[None])
-            squared = cdist(means @ whitener.T, columns.T @ whitener.T, "sqeuclidean")
-        else:
-            offsets = columns - means[:, :, None]
-            scatter = (offsets * weights[:, None]) @ offsets.swapaxes(1, 2)
-            # One point of the pooled shape keeps a small cluster from being flat.
-            scatter += self.point_weight * pooled
-            covariances = scatter / (masses[:, None] + self.point_weight)
-            whiteners, log_volumes = self._whiten(covariances)
-            squared = ((whiteners @ offsets) ** 2).sum(axis=1)
-        return -(squared + log_volumes) / 2
-
-    def _whiten(self, covariances: Array) -> tuple[Array, Array]:
-        """Return the maps that make Gaussians round, and log det(2π covariance)."""
-        variances, axes = np.linalg.eigh(covariances + self.ridge)
-        variances = np.maximum(variances, MIN_VARIANCE_RATIO)
-        log_volumes = np.log(2 * np.pi * variances).sum(axis=1, keepdims=True)
-        return (axes / np.sqrt(variances)[:, None]).swapaxes(1, 2), log_volumes
+RoundMixture = GaussianMixture[RoundGaussians]

@@ -9,28 +9,20 @@ from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.distances import Distance
-from gemseo_clustering.engine.initialization.k_means import (
-    Assignment,
-    KMeans,
-    tight_cap,
-)
+from gemseo_clustering.engine.initialization.assignment import Assignment
+from gemseo_clustering.engine.initialization.k_means import KMeans, tight_cap
 from gemseo_clustering.engine.initialization.mixture import (
     MIN_NOISE,
     Background,
-    GaussianMixture,
     RoundGaussians,
+    RoundMixture,
     run_em,
 )
 from gemseo_clustering.engine.initialization.swaps import choose_swap, search_swaps
 from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO, TINY
 
-RoundMixture = GaussianMixture[RoundGaussians]
-
 _MIN_LOG_LIKELIHOOD = 0.1
 """The gain over a uniform density, in nats a point, that shows clusters."""
-
-_MAX_OVERLAP = 0.005
-"""The overlap of separated clusters; the halves of one cluster have about 0.1."""
 
 _N_EM_STEPS = 4
 
@@ -62,11 +54,14 @@ class Seeds:
     is_clean: bool = False
     """Whether a search has found clusters, with no noise around them."""
 
-    is_separated: bool = False
-    """Whether they are also so far apart that no other search could do better."""
+    overlap: float = 1.0
+    """If so, the largest share of a cluster's points that the others could claim."""
 
     distance: Distance | None = None
     """The distance, if the search has learnt one."""
+
+    round_rival: Seeds | None = None
+    """The seeds of round clusters, if a search for ellipsoids was in doubt."""
 
     @staticmethod
     def best(starts: list[Seeds]) -> Seeds:
@@ -88,9 +83,10 @@ def seed_robustly(k_means: KMeans, n_clusters: int) -> Seeds:
     background = mixture.gaussians.background
     n_far = np.count_nonzero(background.log_penalties)
     if mixture.noise <= MIN_NOISE and n_far <= _MIN_CLUSTER_SIZE:
-        is_separated = not n_far and _measure_overlap(mixture) < _MAX_OVERLAP
         seeds = _to_seeds(k_means, loose, mixture)
-        return replace(seeds, is_clean=not n_far, is_separated=is_separated)
+        if n_far:
+            return seeds
+        return replace(seeds, is_clean=True, overlap=_measure_overlap(mixture))
     rivals = [mixture]
     if mixture.noise > MIN_NOISE:
         tight = _fit_mixture(k_means, k_means.search(loose, tight_cap), background)
@@ -113,9 +109,9 @@ def _fit_mixture(
         gaussians, masses = RoundGaussians.start(k_means, background, assignment, kept)
         return _run_em(replace(gaussians, is_pinned=True), masses)
 
-    cores, members = k_means.find_cores(assignment), assignment.member_weights
+    cores, weights = k_means.find_cores(assignment), k_means.subsample.weights
     mixture = fit(cores)
-    if (members @ cores < members @ ~cores).any():
+    if (assignment.sum_by_cluster(np.where(cores, weights, -weights)) < 0).any():
         # What passes for noise around the cores may be the rest of a wide cluster.
         whole = fit(k_means.find_near(assignment))
         mixture = max(mixture, whole, key=lambda m: m.log_likelihood)
@@ -125,8 +121,9 @@ def _fit_mixture(
 def _measure_overlap(mixture: RoundMixture) -> float:
     """Return the largest share of a Gaussian's points that others could claim."""
     members = mixture.responsibilities[:-1]
-    doubts = 1 - members / (members.sum(axis=0) + TINY)
-    return float(((members * doubts).sum(axis=1) / (mixture.masses[:-1] + TINY)).max())
+    masses, totals = mixture.masses[:-1], members.sum(axis=0)
+    unclaimed = np.einsum("ij,ij,j->i", members, members, 1 / (totals + TINY))
+    return float(((masses - unclaimed) / (masses + TINY)).max())
 
 
 def _run_em(gaussians: RoundGaussians, masses: Array) -> RoundMixture:
@@ -179,7 +176,11 @@ def _swap(
     # These weights leave the noise out, so the distances need no cap.
     clustered = mixture.responsibilities[:-1].sum(axis=0)
     removed, added = choose_swap(
-        squared, from_candidates, candidates, np.inf, clustered
+        k_means.assign(gaussians.centroids),
+        from_candidates,
+        candidates,
+        np.inf,
+        clustered,
     )
     centroids = gaussians.centroids.copy()
     means = gaussians.mean_squared_distances.copy()
@@ -219,7 +220,7 @@ def _find_densest_noise(mixture: RoundMixture) -> tuple[Array, float]:
     means = np.maximum(
         means, MIN_VARIANCE_RATIO * gaussians.mean_squared_distances.min()
     )
-    peaks = replace(gaussians, mean_squared_distances=means).compute_log_peaks()
+    peaks = gaussians.compute_log_peaks(means)
     peaks += gaussians.background.log_penalties[candidates]
     # The tail of a cluster is dense too.
     gaps = cdist(centroids, gaussians.centroids, "sqeuclidean")

@@ -10,8 +10,8 @@ import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Sums, lift
 from gemseo_clustering.engine.backends.process_group import ProcessGroup
-from gemseo_clustering.engine.backends.sweep import NumpySweep, Shard, block_size
-from gemseo_clustering.engine.backends.threads import split
+from gemseo_clustering.engine.backends.sweep import NumpySweep, Shard
+from gemseo_clustering.engine.backends.threads import block_size, split
 from gemseo_clustering.engine.distances import Distance
 from gemseo_clustering.engine.statistics import ROUNDING, is_constant, quantile
 
@@ -32,8 +32,8 @@ class Subsample:
     points: Array
     weights: Array
 
-    is_whole: bool = True
-    """Whether the points are all of the data."""
+    holds_most: bool = True
+    """Whether most of the rows of the data were drawn, or all."""
 
     n_rows: float = np.inf
     """Kish's effective number of the rows that were drawn, repeats included."""
@@ -80,7 +80,7 @@ class Subsample:
         rows = rows[(rows >= 0) & (rows < mass)]
         if weights is not None:
             rows = np.searchsorted(np.cumsum(weights)[:-1], rows, side="right")
-        empty = cls(points[:0], np.empty(0), is_whole=False, n_rows=size)
+        empty = cls(points[:0], np.empty(0), 2 * size > counts.sum(), n_rows=size)
         subsample = empty.extend(points[rows.astype(int)], group)
         if len(subsample.points) < n_clusters:
             # Rare rows among many repeats: look for them in all the data.
@@ -115,6 +115,11 @@ class Subsample:
     def columns(self) -> Array:
         """The points minus the origin, shaped ``(variables, points)``."""
         return self.lifted[:-2]
+
+    @cached_property
+    def rows(self) -> Array:
+        """The points minus the origin, each in a row that ends with a one."""
+        return np.ascontiguousarray(self.lifted[:-1].T)
 
     def scale_columns(self, scales: Array, variables: Array) -> Array:
         """Return the :attr:`columns` of some variables, divided by their scales."""

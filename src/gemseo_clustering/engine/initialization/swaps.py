@@ -13,6 +13,7 @@ from typing import TypeVar
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.initialization.assignment import Assignment
 
 Clustering = TypeVar("Clustering")
 
@@ -44,7 +45,7 @@ def search_swaps(
 
 
 def choose_swap(
-    squared_distances: Array,
+    assignment: Assignment,
     from_candidates: Array,
     candidates: Array,
     limit: float,
@@ -53,22 +54,43 @@ def choose_swap(
     """Return the centroid to remove and the candidate to add, for the lowest error.
 
     Args:
-        squared_distances: From the centroids, shaped ``(clusters, points)``.
-        from_candidates: The same from the candidates, ``(candidates, points)``.
+        assignment: The centroids and their points.
+        from_candidates: The squared distances, shaped ``(candidates, points)``.
         candidates: The positions of the points that may become a centroid.
         limit: The cap on the squared distances.
         weights: The weight of each point.
     """
-    nearest = squared_distances.min(axis=0)
-    is_member = squared_distances == nearest
-    costs = np.minimum(nearest, limit)
-    fallbacks = np.where(is_member, limit, squared_distances).min(axis=0)
+    costs = np.minimum(assignment.nearest, limit)
     if_kept = np.minimum(from_candidates, costs)
-    if_removed = np.minimum(from_candidates, fallbacks)
+    losses = np.minimum(from_candidates, np.minimum(assignment.second, limit))
+    losses -= if_kept
     # A candidate that only serves itself is an outlier, so its own gain is void.
     totals = if_kept @ weights + costs[candidates] * weights.min()
-    totals = totals[:, None] + (if_removed - if_kept) @ (is_member * weights).T
+    totals = totals + assignment.weigh_members(weights) @ losses.T
     # A move within a cluster would only be undone.
-    totals[is_member[:, candidates].T] = np.inf
-    added, removed = np.unravel_index(totals.argmin(), totals.shape)
+    totals[assignment.labels[candidates], np.arange(len(candidates))] = np.inf
+    removed, added = np.unravel_index(totals.argmin(), totals.shape)
     return int(removed), int(added)
+
+
+def choose_additions(
+    from_candidates: Array, costs: Array, weights: Array, charges: Array, most: int
+) -> list[int]:
+    """Return the candidates that lower the error most, without serving the same points.
+
+    Args:
+        from_candidates: The squared distances, shaped ``(candidates, points)``.
+        costs: The error of each point.
+        weights: The weight of each point.
+        charges: What to take off the gain of each candidate.
+        most: How many to return at most.
+    """
+    gains = costs @ weights - np.minimum(from_candidates, costs) @ weights
+    first, *others = np.argsort(charges - gains, kind="stable")
+    chosen = [first]
+    for candidate in others[: 2 * (most - 1)]:
+        costs = np.minimum(costs, from_candidates[chosen[-1]])
+        gain = np.maximum(costs - from_candidates[candidate], 0) @ weights
+        if len(chosen) < most and gain > gains[candidate] / 2:
+            chosen.append(candidate)
+    return chosen
