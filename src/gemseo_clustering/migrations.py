@@ -76,7 +76,6 @@ def _migrate_mixture_from_0_1_0(attributes: dict[str, Any]) -> None:
         KIND: "Member",
         "mixture": attributes["algo"] | {"n_experts": attributes["n_clusters"]},
         "columns": np.arange(size),
-        "shares": np.ones(size),
         "variances": unknown,
     }
     attributes["algo"] = {

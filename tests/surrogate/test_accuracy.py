@@ -38,7 +38,7 @@ def test_a_step_is_exact_away_from_its_edge():
 
 def test_a_smooth_function_gains_from_more_polynomials():
     alone, blended = (learn(X, wave(X), n_clusters=n, **POLYNOMIAL) for n in (1, 4))
-    assert measure_error(blended, wave) < measure_error(alone, wave) / 5
+    assert measure_error(blended, wave) < measure_error(alone, wave) / 30
     default = learn(X, wave(X), n_clusters=4)
     assert measure_error(default, wave) < measure_error(alone, wave) / 30
 

@@ -8,14 +8,16 @@ from gemseo.mlearning.regression.algos.base_random_process_regressor import (
 )
 
 from gemseo_clustering.surrogate.scaling import Scaling
-from gemseo_clustering.surrogate.training import likelihood, posterior
+from gemseo_clustering.surrogate.training import posterior, tuning
+from gemseo_clustering.surrogate.training.likelihood import Likelihood
 from gemseo_clustering.surrogate.training.samples import TrainingSet
 from tests.surrogate.cases import create, draw, learn, step, to_dataset, wave
 
 X, POINTS = draw(60, 3), draw(1000, 3, seed=1)
 KERNEL = replace(
-    likelihood.create_kernel(3, None),
+    tuning.create_kernel(3, None),
     own=np.full(5, 0.2),
+    noise=1e-3,
     bends=np.array([0.3, -0.5, 0.1]),
 )
 LABELS = (X[:, 0] > 0.5).astype(int)
@@ -118,19 +120,17 @@ def test_leaving_a_sample_out_equals_fitting_without_it():
 
 
 def test_the_gradient_of_the_likelihood_matches_finite_differences():
-    space = likelihood._SearchSpace(KERNEL, np.full(3, 60), has_regimes=True)
-    sines = likelihood.compute_sines(SAMPLES.points)
-    same = 1.0 * (LABELS[:, None] == LABELS)
+    space = tuning._SearchSpace(KERNEL, np.full(3, 60), has_regimes=True)
+    overlaps = 1.0 * (LABELS[:, None] == LABELS)
 
     def compute(position):
-        kernel = space.to_kernel(position)
-        return likelihood._compute_loss(kernel, SAMPLES, sines, wave(X), same)
+        return Likelihood(space.to_kernel(position), SAMPLES, wave(X), overlaps)
 
     expected = [
-        (compute(space.start + shift)[0] - compute(space.start - shift)[0]) / 2e-5
+        (compute(space.start + shift).loss - compute(space.start - shift).loss) / 2e-5
         for shift in 1e-5 * np.eye(len(space.start))
     ]
-    gradient = space.flatten(compute(space.start)[1]) * space.steps
+    gradient = compute(space.start).differentiate()[0] * space.steps
     assert gradient == pytest.approx(expected, rel=1e-4, abs=1e-5)
 
 

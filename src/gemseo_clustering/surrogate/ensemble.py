@@ -1,9 +1,9 @@
-"""The fitted surrogate: for each output, a weighted mean of a few mixtures."""
+"""The fitted surrogate: a mixture for each group of outputs."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.surrogate.mixture import Mixture, mix
 from gemseo_clustering.surrogate.process import Process, in_batches
 
-DOUBT = 2.5
+DOUBT = 2.0
 """How many times wider than the gate draws it a border is for the error bars."""
 
 UNTRAINED_PART = (
@@ -22,15 +22,12 @@ UNTRAINED_PART = (
 
 @dataclass(frozen=True)
 class Member:
-    """A mixture, and its part in the prediction of some outputs."""
+    """A mixture, and the outputs that it predicts."""
 
     mixture: Mixture
 
     columns: Array
     """The positions of the mixture's outputs among those of the surrogate."""
-
-    shares: Array
-    """The weight of the mixture in each of its outputs."""
 
     variances: Array
     """For each of its outputs, the factor on the covariance of the process."""
@@ -38,10 +35,33 @@ class Member:
     proxy: Mixture | None = None
     """A mixture of processes that gives the error bars if the experts are GEMSEO's."""
 
+    def compute_covariance(self, inputs: Array, full: bool) -> Array:
+        """Add the process's covariance and the scatter of the experts that may apply.
+
+        This is the law of total variance. The outputs are on the last axis.
+        """
+        mixture = self.proxy or self.mixture
+        if not isinstance(mixture.experts, Process):
+            raise NotImplementedError(UNTRAINED_PART)
+        weights, experts = mixture.weigh(inputs), mixture.predict_experts(inputs)
+        outputs = mix(weights, experts)
+        scales = np.sqrt(self.variances) * np.where(mixture.log_sign, outputs, 1)
+        outputs = self.mixture.predict(inputs) if self.proxy else outputs
+        doubts = mixture.weigh(inputs, DOUBT) * mixture.experts.has_borders
+        gaps = np.sqrt(doubts)[:, :, None] * (experts - outputs[:, None])
+        covariance = mixture.experts.compute_covariance(inputs, weights, full)[
+            ..., None
+        ]
+        if full:
+            return covariance * scales * scales[:, None] + np.einsum(
+                "nko,mko->nmo", gaps, gaps
+            )
+        return covariance * scales**2 + (gaps**2).sum(axis=1)
+
 
 @dataclass(frozen=True)
 class Ensemble:
-    """The mixtures that predict the outputs."""
+    """The mixtures that predict the outputs; each output has one."""
 
     members: tuple[Member, ...]
 
@@ -49,7 +69,7 @@ class Ensemble:
     """The leave-one-out RMSE of each output, over its standard deviation."""
 
     gains: Array
-    """For each output, the error of one process over that of the leading mixture.
+    """For each output, the error of one process over that of its mixture.
 
     The regimes are real where this is well above 1, and else only a means of fitting.
     """
@@ -57,77 +77,35 @@ class Ensemble:
     n_searched: int = 0
     """The number of samples when the regimes were last searched for."""
 
-    def find_leader(self, column: int | None = None) -> Member:
-        """Return the main member of an output, by default the one with most experts."""
+    def find_member(self, column: int | None = None) -> Member:
+        """Return the member of an output, by default the first with most experts."""
         if column is None:
-            return max(self._leaders, key=lambda member: member.mixture.n_experts)
-        return self._leaders[column]
-
-    @cached_property
-    def _leaders(self) -> list[Member]:
-        shares = np.zeros((len(self.members), len(self.errors)))
-        for row, member in zip(shares, self.members, strict=True):
-            row[member.columns] = member.shares
-        return [self.members[position] for position in shares.argmax(axis=0)]
+            return min(self.members, key=lambda m: (-m.mixture.n_experts, m.columns[0]))
+        return next(member for member in self.members if column in member.columns)
 
     @in_batches
     def predict(self, inputs: Array) -> Array:
         """Compute the outputs, shaped (points, outputs)."""
-        outputs = np.zeros((len(inputs), len(self.errors)))
-        for member in self.members:
-            outputs[:, member.columns] += member.shares * member.mixture.predict(inputs)
-        return outputs
-
-    def predict_expert(self, inputs: Array, leader: Member, index: int) -> Array:
-        """Compute the outputs as if a member's gate always chose one expert."""
-        mixture, outputs = leader.mixture, self.predict(inputs)
-        change = mixture.predict_experts(inputs)[:, index] - mixture.predict(inputs)
-        outputs[:, leader.columns] += leader.shares * change
-        return outputs
+        return self._gather(lambda member: member.mixture.predict(inputs))
 
     @in_batches
     def differentiate(self, inputs: Array) -> Array:
         """Compute the Jacobians, shaped (points, outputs, inputs)."""
-        jacobians = np.zeros((len(inputs), len(self.errors), inputs.shape[1]))
-        for member in self.members:
-            part = member.mixture.differentiate(inputs)
-            jacobians[:, member.columns] += member.shares[:, None] * part
-        return jacobians
+        return self._gather(
+            lambda m: m.mixture.differentiate(inputs).swapaxes(1, 2)
+        ).swapaxes(1, 2)
 
     @in_batches
     def predict_variance(self, inputs: Array) -> Array:
         """Compute the variances of the errors, shaped (points, outputs)."""
-        return self._compute_covariance(inputs, full=False).T
+        return self._gather(lambda member: member.compute_covariance(inputs, False))
 
     def predict_covariance(self, inputs: Array) -> Array:
         """Compute the covariances of the errors, shaped (outputs, points, points)."""
-        return self._compute_covariance(inputs, full=True)
+        return self._gather(lambda member: member.compute_covariance(inputs, True)).T
 
-    def _compute_covariance(self, inputs: Array, full: bool) -> Array:
-        """Add each process's covariance and the scatter of the experts that may apply.
-
-        This is the law of total variance, over the members and over their regimes.
-        A member passes on its error in proportion to its share, hence the squares.
-        """
-        product = "nko,mko->onm" if full else "nko,nko->on"
-        outputs, norms = self.predict(inputs), np.zeros(len(self.errors))
-        for member in self.members:
-            norms[member.columns] += member.shares**2
-        total = np.zeros((len(self.errors), *[len(inputs)] * (1 + full)))
-        for member in self.members:
-            mixture = member.proxy or member.mixture
-            if not isinstance(mixture.experts, Process):
-                raise NotImplementedError(UNTRAINED_PART)
-            shares = member.shares**2 / norms[member.columns]
-            weights, experts = mixture.weigh(inputs), mixture.predict_experts(inputs)
-            scales = np.sqrt(shares * member.variances) * (
-                mix(weights, experts) if mixture.log_sign else np.ones((len(inputs), 1))
-            )
-            doubts = mixture.weigh(inputs, DOUBT)[:, :, None] * shares
-            gaps = np.sqrt(doubts) * (experts - outputs[:, None, member.columns])
-            covariance = mixture.experts.compute_covariance(inputs, weights, full)
-            covariance = covariance * np.einsum(
-                product, scales[:, None], scales[:, None]
-            )
-            total[member.columns] += covariance + np.einsum(product, gaps, gaps)
-        return total
+    def _gather(self, compute: Callable[[Member], Array]) -> Array:
+        """Join what each member computes, along a last axis of outputs."""
+        parts = [compute(member) for member in self.members]
+        order = np.concatenate([member.columns for member in self.members]).argsort()
+        return np.concatenate(parts, axis=-1)[..., order]

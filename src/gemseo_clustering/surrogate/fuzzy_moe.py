@@ -8,14 +8,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 from gemseo.algos.base_driver_library import BaseDriverLibrary
-from gemseo.datasets.dataset import Dataset
-from gemseo.datasets.io_dataset import IODataset
 from gemseo.mlearning.regression.algos.base_random_process_regressor import (
     BaseRandomProcessRegressor,
 )
 from gemseo.mlearning.transformers.base_transformer import BaseTransformer
 from gemseo.mlearning.transformers.scaler.scaler import Scaler
-from pandas import MultiIndex
 from tqdm import tqdm
 
 from gemseo_clustering.data.categories import encode_inputs
@@ -32,7 +29,6 @@ from gemseo_clustering.description.regimes import describe_regimes, tabulate_out
 from gemseo_clustering.description.samples import LabelledSamples
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.backends.threads import serial_blas
-from gemseo_clustering.spelling import suggest
 from gemseo_clustering.storage import StoredModel
 from gemseo_clustering.surrogate.ensemble import Ensemble, Member
 from gemseo_clustering.surrogate.fuzzy_moe_settings import FuzzyMOERegressor_Settings
@@ -45,6 +41,11 @@ from gemseo_clustering.surrogate.regressors import Regressors
 from gemseo_clustering.surrogate.scaling import Scaling
 from gemseo_clustering.surrogate.training.options import TrainingOptions
 from gemseo_clustering.surrogate.training.trainer import Training, train
+from gemseo_clustering.surrogate.variables import (
+    add_groups,
+    name_columns,
+    select_columns,
+)
 
 LOGGER = logging.getLogger(__name__)
 
@@ -110,10 +111,11 @@ class FuzzyMOERegressor(
 
     def _post_init(self) -> None:
         LearningSet.open(self)
-        data = _group(self.learning_set, self._settings)
-        data = self.learning_set = encode_inputs(data, self._settings.input_names)
-        self.input_columns = _select(data, "inputs", self._settings.input_names)
-        self.output_columns = _select(data, "outputs", self._settings.output_names)
+        inputs, outputs = self._settings.input_names, self._settings.output_names
+        data = add_groups(self.learning_set, inputs, outputs)
+        data = self.learning_set = encode_inputs(data, inputs)
+        self.input_columns = select_columns(data, "inputs", inputs)
+        self.output_columns = select_columns(data, "outputs", outputs)
         check_keys(self.transformer, Columns.select(data))
         # GEMSEO takes the bounds of the inputs next, and cannot say what is wrong.
         self.input_columns.read(data)
@@ -233,7 +235,7 @@ class FuzzyMOERegressor(
         self.transformer = (
             self.transformer | encoder.transformers | decoder.transformers
         )
-        weights = self.algo.find_leader().mixture.weigh(self._encoder.apply(inputs))
+        weights = self.algo.find_member().mixture.weigh(self._encoder.apply(inputs))
         self.labels, self.n_clusters = weights.argmax(axis=1), weights.shape[1]
         self.rejected_values = training.rejected
         self.rejected_samples = np.unique(rows[training.rejected.any(axis=1)])
@@ -270,8 +272,8 @@ class FuzzyMOERegressor(
         return TrainingOptions.from_settings(
             self._settings,
             int(np.count_nonzero(np.ptp(features, axis=0))),
-            _name_columns(self.input_columns, features, "inputs"),
-            _name_columns(self.output_columns, targets, "outputs"),
+            name_columns(self.input_columns, features.shape[1], "inputs"),
+            name_columns(self.output_columns, targets.shape[1], "outputs"),
             self.learning_set.misc,
         )
 
@@ -336,7 +338,7 @@ class FuzzyMOERegressor(
         )
 
     def _count_regimes(self, output: str) -> int:
-        return self._find_leader(output).mixture.n_experts
+        return self._find_member(output).mixture.n_experts
 
     def _list_findings(self) -> Findings:
         names = self.output_columns.names
@@ -353,46 +355,3 @@ class FuzzyMOERegressor(
     def _predict(self, input_data: Array) -> Array:
         encoder, decoder = self._scalers
         return decoder.apply(self.algo.predict(encoder.invert(input_data)))
-
-
-def _group(data: Dataset, settings: FuzzyMOERegressor_Settings) -> Dataset:
-    """Give the groups of an ``IODataset`` to a table whose variables are named."""
-    groups = dict.fromkeys(settings.input_names, "inputs") | dict.fromkeys(
-        settings.output_names, "outputs"
-    )
-    if "inputs" in data.group_names or not (
-        settings.input_names and settings.output_names
-    ):
-        return data
-    keys = Columns.select(data, list(groups)).keys
-    columns = [(groups[name], name, component) for _, name, component in keys]
-    return IODataset(
-        data[list(keys)].set_axis(
-            MultiIndex.from_tuples(columns, names=data.columns.names), axis=1
-        )
-    )
-
-
-def _select(data: Dataset, group: str, names: Sequence[str]) -> Columns:
-    """Return the columns of some variables of a group, by default all of them."""
-    if group not in data.group_names:
-        msg = (
-            f"The dataset has no group {group!r}; use an IODataset, "
-            "such as scenario.to_dataset(opt_naming=False), "
-            "or give input_names and output_names."
-        )
-        raise ValueError(msg)
-    valid = data.get_variable_names(group)
-    for name in names:
-        if name not in valid:
-            msg = f"The {group} have no variable {name!r}. {suggest(name, valid)}"
-            raise ValueError(msg)
-    keys = Columns.select(data, names or valid).keys
-    return Columns(tuple(key for key in keys if key[0] == group))
-
-
-def _name_columns(columns: Columns, matrix: Array, group: str) -> list[str]:
-    """Name the transformed columns: as before, unless their number has changed."""
-    if matrix.shape[1] != len(columns.keys):
-        return [f"reduced_{group}"] * matrix.shape[1]
-    return [name for _, name, _ in columns.keys]

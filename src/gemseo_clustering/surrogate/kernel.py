@@ -53,6 +53,9 @@ class Terms(NamedTuple):
     matern_slope: Array
     """The derivative of the Matérn term in the squared distance."""
 
+    squares: Array
+    """The squared distances, in correlation lengths."""
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -96,22 +99,29 @@ class Kernel:
         for power in range(2, self.degree + 1):
             np.multiply(values[power - 1], values[1], out=values[power])
         if not self.lengths.size:
-            return Terms(values, np.empty(0))
+            return Terms(values, np.empty(0), np.empty(0))
         squares = cdist(left / self.lengths, right / self.lengths, "sqeuclidean")
         # The work is done in place, since allocating takes as long as computing.
         smooth, rough = values[-2:]
         np.multiply(squares, -0.5, out=smooth)
-        np.exp(np.maximum(smooth, -_MAX_EXPONENT, out=smooth), out=smooth)
-        squares *= 5 * self.roughness
-        slope = np.sqrt(np.minimum(squares, _MAX_EXPONENT**2, out=squares))
+        np.exp(smooth.clip(-_MAX_EXPONENT, 0, out=smooth), out=smooth)
+        radii = (5 * self.roughness * squares).clip(0, _MAX_EXPONENT**2)
+        slope = np.sqrt(radii)
         np.exp(np.negative(slope, out=rough), out=rough)
         slope += 1
         slope *= rough
-        rough *= squares
-        rough /= 3
+        rough *= radii
+        rough *= 1 / 3
         rough += slope
         slope *= -5 / 6 * self.roughness
-        return Terms(values, slope)
+        return Terms(values, slope, squares)
+
+    def sum_terms(self, terms: Array, overlaps: Array | float | None) -> Array:
+        """Sum the shared terms, and the experts' own if their overlaps are given."""
+        total = combine(self.shared, terms)
+        return (
+            total if overlaps is None else total + overlaps * combine(self.own, terms)
+        )
 
     def compute(self, left: Array, right: Array, overlaps: Array | float) -> Array:
         """Compute the covariances between two sets of points, without the noise.
@@ -123,10 +133,9 @@ class Kernel:
         """
         warped = (warp(points, self.bends)[0] for points in (left, right))
         terms = self.compute_terms(*warped).values
-        additive = self.compute_waves(left) @ self.compute_waves(right).T
-        return (
-            combine(self.shared, terms) + overlaps * combine(self.own, terms) + additive
-        )
+        waves = self.compute_waves(left)
+        others = waves if right is left else self.compute_waves(right)
+        return self.sum_terms(terms, overlaps) + waves @ others.T
 
     def compute_diagonal(self, points: Array, overlaps: Array) -> Array:
         """Compute the variance at each point, without the noise."""
@@ -168,8 +177,10 @@ class Kernel:
 
 def compute_sines(points: Array, order: int = 0) -> Array:
     """Compute the sines of each input, or their derivatives, side by side."""
-    phases = (points[:, :, None] + 1.5) * FREQUENCIES
-    sines = FREQUENCIES * np.cos(phases) if order else np.sin(phases)
+    # The powers of a phasor cost a fraction of as many sines.
+    phasors = np.exp(1j * FREQUENCIES[0] * (points[:, :, None] + 1.5))
+    powers = phasors.repeat(len(FREQUENCIES), axis=2).cumprod(axis=2)
+    sines = FREQUENCIES * powers.real if order else powers.imag.copy()
     return sines.reshape(len(points), -1)
 
 
@@ -178,14 +189,22 @@ def combine(variances: Array, terms: Array) -> Array:
     return (variances @ terms.reshape(len(terms), -1)).reshape(terms.shape[1:])
 
 
+def factorise(matrix: Array, diagonal: Array | float, jitter: float = JITTER) -> Array:
+    """Compute the lower Cholesky factor of a matrix plus a diagonal."""
+    while True:
+        shifted = matrix.copy()
+        shifted.flat[:: len(matrix) + 1] += diagonal + jitter * matrix.trace() / len(
+            matrix
+        )
+        factor, failure = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True)
+        if not failure or jitter > 1:
+            return factor
+        jitter *= 10
+
+
 def invert_root(
     matrix: Array, diagonal: Array | float, jitter: float = JITTER
 ) -> Array:
     """Compute the triangular R such that R' R inverts a matrix plus a diagonal."""
-    while True:
-        shifted = matrix.copy()
-        shifted.flat[:: len(matrix) + 1] += diagonal + jitter * matrix.diagonal().mean()
-        factor, failure = lapack.dpotrf(shifted.T, lower=True, overwrite_a=True)
-        if not failure or jitter > 1:
-            return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
-        jitter *= 10
+    factor = factorise(matrix, diagonal, jitter)
+    return lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]

@@ -9,23 +9,19 @@ from typing import Protocol
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.statistics import softmax
 from gemseo_clustering.surrogate.polynomials import Polynomials
 from gemseo_clustering.surrogate.process import Process
 from gemseo_clustering.surrogate.scaling import REACH, Scaling
-
-_MIN_SCORE = -60.0
-"""Lower scores give weights that change nothing but are slow to compute with."""
 
 _MAX_LOGARITHM = 250.0
 """The logarithm at which an output levels off, so that its square is finite."""
 
 
-def softmax(scores: Array) -> Array:
-    """Turn rows of scores into weights that sum to 1."""
+def to_weights(scores: Array) -> Array:
+    """Take the softmax of each row of scores."""
     # Reductions along a short last axis are slow.
-    columns = np.ascontiguousarray(scores.T)
-    weights = np.exp(np.maximum(columns - columns.max(axis=0), _MIN_SCORE))
-    return (weights / weights.sum(axis=0)).T
+    return softmax(np, np.ascontiguousarray(scores.T))[0].T
 
 
 def mix(weights: Array, predictions: Array) -> Array:
@@ -106,7 +102,7 @@ class Mixture:
             return np.ones((len(inputs), 1))
         scores = self.gate.evaluate(inputs)
         is_hard = self.hard and temperature == 1
-        return harden(scores) if is_hard else softmax(scores / temperature)
+        return harden(scores) if is_hard else to_weights(scores / temperature)
 
     def predict_experts(self, inputs: Array) -> Array:
         """Compute the outputs of each expert, shaped (points, experts, outputs)."""
@@ -117,7 +113,9 @@ class Mixture:
         if self._joint is None:
             return mix(self.weigh(inputs), self.predict_experts(inputs))
         values = self._joint.evaluate(inputs)
-        return mix(softmax(values[..., 0]), from_scale(values[..., 1:], self.log_sign))
+        return mix(
+            to_weights(values[..., 0]), from_scale(values[..., 1:], self.log_sign)
+        )
 
     @cached_property
     def _joint(self) -> Process | None:

@@ -14,7 +14,7 @@ from gemseo_clustering.data.transformers import Transformation
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.spelling import suggest
 from gemseo_clustering.surrogate.ensemble import UNTRAINED_PART, Ensemble, Member
-from gemseo_clustering.surrogate.mixture import BoxedPolynomials, softmax
+from gemseo_clustering.surrogate.mixture import BoxedPolynomials, to_weights
 
 
 class Predictions:
@@ -111,7 +111,7 @@ class Predictions:
         A simulation has failed if one of its outputs is missing or is a marker.
         """
         scores, inputs = self._get_failure_scores(), self.input_columns.read(input_data)
-        probabilities = softmax(scores.evaluate(np.atleast_2d(inputs)))[:, 1]
+        probabilities = to_weights(scores.evaluate(np.atleast_2d(inputs)))[:, 1]
         return probabilities[0] if inputs.ndim == 1 else probabilities
 
     def predict_failure_jacobian(self, input_data: Data) -> Any:
@@ -119,7 +119,7 @@ class Predictions:
         scores, inputs = self._get_failure_scores(), self.input_columns.read(input_data)
         points = np.atleast_2d(inputs)
         slopes = np.diff(scores.differentiate(points), axis=1)[:, 0]
-        gradients = softmax(scores.evaluate(points)).prod(axis=1)[:, None] * slopes
+        gradients = to_weights(scores.evaluate(points)).prod(axis=1)[:, None] * slopes
         gradients = gradients.reshape(inputs.shape)
         is_named = isinstance(input_data, Mapping)
         return split(gradients, self.input_columns) if is_named else gradients
@@ -133,7 +133,7 @@ class Predictions:
                 If empty, the first of those that have the most experts.
         """
         inputs, features = self._read(input_data)
-        weights = self._find_leader(output).mixture.weigh(features)
+        weights = self._find_member(output).mixture.weigh(features)
         return weights[0] if inputs.ndim == 1 else weights
 
     def predict_class(self, input_data: Data, output: str = "") -> Any:
@@ -149,11 +149,12 @@ class Predictions:
         The outputs that have other regimes are predicted as usual.
         """
         inputs, features = self._read(input_data)
-        leader = self._find_leader(output)
-        if not 0 <= index < (count := leader.mixture.n_experts):
+        member = self._find_member(output)
+        if not 0 <= index < (count := member.mixture.n_experts):
             msg = f"index must be from 0 to {count - 1}; got {index}."
             raise ValueError(msg)
-        targets = self.algo.predict_expert(features, leader, index)
+        targets = self.algo.predict(features)
+        targets[:, member.columns] = member.mixture.predict_experts(features)[:, index]
         return self._answer(input_data, inputs, self._decoder.invert(targets))
 
     def _read(self, input_data: Data) -> tuple[Array, Array]:
@@ -178,14 +179,14 @@ class Predictions:
             raise NotImplementedError(UNTRAINED_PART)
         return self._failure_scores
 
-    def _find_leader(self, output: str) -> Member:
+    def _find_member(self, output: str) -> Member:
         names = self.output_columns.names
         if output and output not in names:
             msg = f"The model has no output {output!r}. {suggest(output, names)}"
             raise ValueError(msg)
         # After a reduction of the outputs, the regimes are those of the components.
         is_named = output and len(names) == len(self.algo.errors)
-        return self.algo.find_leader(names.index(output) if is_named else None)
+        return self.algo.find_member(names.index(output) if is_named else None)
 
 
 def split(array: Array, columns: Columns) -> dict[str, Array]:

@@ -56,7 +56,7 @@ class Process:
     """The samples that carry the kernel, in [-1, 1], shaped (centres, inputs)."""
 
     memberships: Array
-    """1 where a centre belongs to an expert and else 0, shaped (centres, experts)."""
+    """The part of each expert in each centre, shaped (centres, experts)."""
 
     coefficients: Array
     """The coefficient of each centre, shaped (centres, ...)."""
@@ -133,6 +133,11 @@ class Process:
         covariance -= whitened @ whitened.T
         np.fill_diagonal(covariance, variances)
         return covariance
+
+    @cached_property
+    def has_borders(self) -> bool:
+        """Whether each centre belongs to one expert, rather than to their blend."""
+        return bool((self.memberships.max(axis=1) == 1).all())
 
     def select_outputs(self, columns: Array) -> Process:
         """Keep some of the outputs."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,17 +16,19 @@ from gemseo_clustering.surrogate.mixture import (
     Experts,
     Mixture,
     from_scale,
+    harden,
     mix,
-    softmax,
     to_scale,
+    to_weights,
 )
+from gemseo_clustering.surrogate.polynomials import Polynomials
 from gemseo_clustering.surrogate.training.classifier import (
     MAX_SAMPLES,
     select_classifier,
 )
-from gemseo_clustering.surrogate.training.likelihood import tune
 from gemseo_clustering.surrogate.training.posterior import Posterior, condition
 from gemseo_clustering.surrogate.training.samples import TrainingSet
+from gemseo_clustering.surrogate.training.tuning import tune
 
 SEARCH_SIZE = 600
 """The number of samples that choose the regimes and the hyperparameters."""
@@ -45,8 +48,8 @@ class Candidate:
     posterior: Posterior
     log_sign: int
 
-    labels: Array
-    """The regime of each sample."""
+    memberships: Array
+    """The part of each expert in each sample, shaped (samples, experts)."""
 
     gate: Experts | None
 
@@ -55,12 +58,15 @@ class Candidate:
 
     @classmethod
     def create(
-        cls, samples: TrainingSet, kernel: Kernel, log_sign: int, labels: Array
+        cls, samples: TrainingSet, kernel: Kernel, log_sign: int, memberships: Array
     ) -> Candidate:
         """Condition the experts on some regimes, under a gate that knows them."""
-        memberships = np.eye(labels.max() + 1)[labels]
         posterior = condition(kernel, samples, memberships, log_sign)
-        return cls(samples, posterior, log_sign, labels, None, memberships)
+        return cls(samples, posterior, log_sign, memberships, None, memberships)
+
+    @property
+    def labels(self) -> Array:
+        return self.memberships.argmax(axis=1)
 
     @property
     def kernel(self) -> Kernel:
@@ -107,8 +113,7 @@ class Candidate:
         """Fit other outputs at the same points, with this kernel and these regimes."""
         log_sign = self.log_sign and samples.find_sign()
         samples = replace(samples, weights=self.samples.weights)
-        memberships = np.eye(self.n_experts)[self.labels]
-        posterior = condition(self.kernel, samples, memberships, log_sign)
+        posterior = condition(self.kernel, samples, self.memberships, log_sign)
         return replace(self, samples=samples, posterior=posterior, log_sign=log_sign)
 
 
@@ -130,33 +135,51 @@ def fit_candidate(
         min_size: The number of samples that each regime must keep.
         rival: The best score so far; a fit that is far behind it is given up.
     """
+    memberships, fits = np.eye(labels.max() + 1)[labels], []
     if samples.known.sum() > SEARCH_SIZE:
-        return _fit_gate(Candidate.create(samples, kernel, log_sign, labels))
-    fits: list[Candidate] = []
-    for _ in range(_MAX_TUNINGS):
-        kernel = tune(kernel, samples, log_sign, labels)
-        fit = _fit_gate(Candidate.create(samples, kernel, log_sign, labels))
-        limit = min([2 * rival] + [0.9 * earlier.error for earlier in fits])
+        fits.append(_fit_gate(Candidate.create(samples, kernel, log_sign, memberships)))
+    limit = 2 * rival
+    for _ in range(0 if fits else _MAX_TUNINGS):
+        kernel = tune(kernel, samples, log_sign, memberships)
+        fit = _fit_gate(Candidate.create(samples, kernel, log_sign, memberships))
         fits.append(fit)
-        if (
-            fit.error > limit
-            or ((labels := _relabel(fit, min_size)) == fit.labels).all()
-        ):
+        if fit.error > limit:
+            break
+        memberships, limit = _relabel(fit, min_size), 0.9 * fit.error
+        if np.array_equal(memberships, fit.memberships):
             break
     return min(fits, key=lambda fit: fit.error)
 
 
+def blend(fit: Candidate) -> Iterator[Candidate]:
+    """Yield polynomials that are fitted together, under ever softer gates.
+
+    Their weighted sum then follows a smooth response far better than their pieces.
+    """
+    samples, memberships = fit.samples, fit.memberships[fit.samples.known]
+    points, first = samples.complete.points, samples.known.cumsum() <= SEARCH_SIZE
+    centres = memberships.T @ points / memberships.sum(axis=0)[:, None]
+    # These scores are minus the squared distances to the centres, up to a common term.
+    scores = np.vstack([-(centres**2).sum(axis=1), 2 * centres.T])
+    for sharpness in np.array([1, 0.3, 0.1]) / (centres.var(axis=0).sum() + ROUNDING):
+        gate = BoxedPolynomials(samples.box, Polynomials(1, sharpness * scores))
+        weights = to_weights(gate.evaluate(samples.inputs))
+        kernel = tune(fit.kernel, samples.select(first), 0, weights[first])
+        yield replace(Candidate.create(samples, kernel, 0, weights), gate=gate)
+
+
 def _relabel(fit: Candidate, min_size: int) -> Array:
-    """Move samples between the regimes, under the same kernel and gate."""
+    """Move samples between the regimes under the same kernel and gate; return them."""
     samples, latest = fit.samples, fit
     targets = to_scale(samples.values, fit.log_sign)
     for _ in range(_MAX_RELABELLINGS if fit.gate else 0):
         labels = assign(targets, latest.posterior.predictions, fit.weights)
-        sizes = np.bincount(labels[samples.known], minlength=fit.n_experts)
+        memberships = np.eye(fit.n_experts)[labels]
+        sizes = samples.known @ memberships
         if (labels == latest.labels).all() or sizes.min() < min_size:
             break
-        latest = Candidate.create(samples, fit.kernel, fit.log_sign, labels)
-    return latest.labels
+        latest = Candidate.create(samples, fit.kernel, fit.log_sign, memberships)
+    return latest.memberships
 
 
 def assign(targets: Array, predictions: Array, weights: Array) -> Array:
@@ -172,7 +195,7 @@ def assign(targets: Array, predictions: Array, weights: Array) -> Array:
     noise = np.quantile(least, 0.8) + 1e-4 * least.mean() + TINY
     errors = np.nan_to_num(errors)
     # Student's heavy tails and a softer gate let neither overrule the other.
-    odds = np.log(weights + TINY) / 2 - 2.5 * np.log(4 * noise + errors)
+    odds = np.log(weights + ROUNDING**2) / 2 - 2.5 * np.log(4 * noise + errors)
     return odds.argmax(axis=1)
 
 
@@ -186,7 +209,7 @@ def _fit_gate(candidate: Candidate) -> Candidate:
     for factor in np.r_[_SHARPNESSES, -_SHARPNESSES] / deviation:
         scores = factor * process.coefficients[:, 0]
         crease = replace(process, coefficients=scores, mean=np.zeros(()))
-        options.append((crease, softmax(factor * predictions[:, :, 0])))
+        options.append((crease, to_weights(factor * predictions[:, :, 0])))
 
     # Where samples are many, the last ones are those that were left out in turn.
     rows = samples.known[::-1].cumsum()[::-1] <= MAX_SAMPLES
@@ -205,5 +228,7 @@ def _fit_gate(candidate: Candidate) -> Candidate:
     options.append((BoxedPolynomials(samples.box, step.scores), spread(step.guesses)))
     gate, weights = min(options, key=lambda option: candidate.score(option[1])[0])
     weights = np.where(np.isnan(weights), candidate.weights, weights)
-    labels = np.where(samples.known, candidate.labels, weights.argmax(axis=1))
-    return replace(candidate, gate=gate, weights=weights, labels=labels)
+    memberships = np.where(
+        samples.known[:, None], candidate.memberships, harden(weights)
+    )
+    return replace(candidate, gate=gate, weights=weights, memberships=memberships)

@@ -10,8 +10,9 @@ import numpy as np
 from scipy.linalg import helmert
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.statistics import softmax
 from gemseo_clustering.surrogate.kernel import invert_root
-from gemseo_clustering.surrogate.mixture import softmax
+from gemseo_clustering.surrogate.mixture import to_weights
 from gemseo_clustering.surrogate.polynomials import (
     Polynomials,
     compute_terms,
@@ -135,9 +136,10 @@ def _fit(
     diagonal = np.tile(penalties, size)
 
     def evaluate(coefficients: Array) -> tuple[Array, float]:
-        shares = softmax(terms @ coefficients.T @ contrasts)
+        scores = contrasts.T @ coefficients @ terms.T
+        shares, norms = softmax(np, scores)
         penalty = (penalties * coefficients**2).sum() / 2
-        return shares, penalty - (targets * np.log(shares)).sum()
+        return shares.T, penalty + (targets.T * (norms - scores)).sum()
 
     coefficients = start
     shares, loss = evaluate(coefficients)
@@ -169,5 +171,5 @@ def _fit(
         spreads @ errors[:, :, None],
     )
     freedom = (1 - diagonal * covariance.diagonal()).clip(1e-12, 1)
-    guesses = softmax((terms @ coefficients.T - shifts[:, :, 0]) @ contrasts)
+    guesses = to_weights((terms @ coefficients.T - shifts[:, :, 0]) @ contrasts)
     return coefficients, freedom.reshape(start.shape), guesses

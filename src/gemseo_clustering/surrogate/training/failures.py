@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.engine.statistics import TINY
+from gemseo_clustering.engine.statistics import ROUNDING, TINY
 from gemseo_clustering.surrogate.mixture import BoxedPolynomials
 from gemseo_clustering.surrogate.polynomials import Polynomials
 from gemseo_clustering.surrogate.scaling import Scaling
@@ -51,7 +51,7 @@ def _find_region(points: Array, members: Array) -> Polynomials | None:
     targets = np.column_stack([~members, members]).astype(float)
 
     def score(probabilities: Array) -> float:
-        return -(targets * np.log(probabilities + TINY)).sum()
+        return -(targets * np.log(probabilities + ROUNDING)).sum()
 
     scores, guesses = select_classifier(points, targets, score)
     gain = score(targets.mean(axis=0)) - score(guesses)

@@ -56,7 +56,7 @@ class ModelSpec:
         self, samples: TrainingSet, n_clusters: int
     ) -> tuple[Array, TrainingSet]:
         """Return the known samples' labels, and the samples weighed by typicality."""
-        known = samples.select(samples.known)
+        known = samples.complete
         values = Scaling.from_range(known.values).apply(known.values)
         dataset = self._create_dataset((known.points + 1) / 2, (values + 1) / 2)
         settings = deepcopy({**self.settings, "n_clusters": n_clusters})

@@ -15,7 +15,7 @@ from scipy.spatial.distance import cdist
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.statistics import TINY
 from gemseo_clustering.surrogate.kernel import Kernel, invert_root
-from gemseo_clustering.surrogate.training.likelihood import create_kernel
+from gemseo_clustering.surrogate.training.tuning import create_kernel
 
 _BLOCK_SIZE = 600
 _N_NEIGHBOURS = 8
@@ -151,8 +151,7 @@ def _restore_inliers(
         real = (surprises <= _OUTLIER) | ~is_gross
         agree = residuals[near] * residuals[:, None] > 0
         heard = ~suspects[near] | (agree & hear_suspects)
-        real |= _has_neighbour_support(sizes, heard * sizes[near])
-        real |= _has_neighbour_support(surprises, heard * surprises[near])
+        real |= (heard & (surprises[near] > surprises[:, None] / 5)).sum(axis=1) >= 3
         # On a step the process is wrong, but a neighbour has the same value.
         twins = abs(values[near] - values[:, None]) < 0.15 * sizes[:, None]
         twins &= ~suspects[near] & (sizes[near] > 0.05 * sizes[:, None])
@@ -161,13 +160,6 @@ def _restore_inliers(
             break
         suspects = suspects & ~real
     return suspects
-
-
-def _has_neighbour_support(sizes: Array, witnesses: Array) -> Array:
-    """Tell whether enough neighbours, nearest first, have comparable residuals."""
-    three_near = (witnesses > sizes[:, None] / 5).sum(axis=1) >= 3
-    two_nearest = (witnesses[:, :3] > sizes[:, None] / 3).sum(axis=1) >= 2
-    return three_near | two_nearest
 
 
 def _split(points: Array, rows: Array) -> Iterator[Array]:

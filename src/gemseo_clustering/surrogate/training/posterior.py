@@ -46,15 +46,13 @@ class Posterior(NamedTuple):
 def condition(
     kernel: Kernel, samples: TrainingSet, memberships: Array, log_sign: int
 ) -> Posterior:
-    """Condition the experts on the samples, whose memberships are 0 or 1."""
+    """Condition the experts on the samples."""
     known = samples.known
     targets = to_scale(samples.values[known], log_sign)
     mean = np.nanmean(targets, axis=0)
     is_exact = len(targets) <= MAX_CENTRES
     solve = _solve if is_exact else _approximate
-    last = solve(
-        kernel, samples.select(known), memberships[known], targets - mean, mean
-    )
+    last = solve(kernel, samples.complete, memberships[known], targets - mean, mean)
     predictions = np.full((*memberships.shape, len(mean)), np.nan)
     variances = np.full(len(samples), np.nan)
     rows = np.flatnonzero(known)[-len(last.variances) :]
@@ -77,8 +75,9 @@ def _solve(
     unique neighborhood (1983).
     """
     points = samples.points
-    warped, waves = warp(points, kernel.bends)[0], kernel.compute_waves(points)
+    warped = warp(points, kernel.bends)[0]
     terms = kernel.compute_terms(warped, warped).values
+    waves = samples.sines[:, : kernel.amplitudes.size] * kernel.amplitudes.ravel()
     own = combine(kernel.own, terms)
     covariance = combine(kernel.shared, terms) + waves @ waves.T
     covariance += own * (memberships @ memberships.T)

@@ -10,9 +10,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.statistics import TINY
 from gemseo_clustering.surrogate.mixture import to_scale
 from gemseo_clustering.surrogate.polynomials import compute_terms, count_terms
 from gemseo_clustering.surrogate.scaling import Scaling
@@ -21,7 +21,7 @@ from gemseo_clustering.surrogate.training.candidates import Candidate
 _N_STARTS = 12
 _MAX_CURVED_INPUTS = 6
 
-_PULLS = np.geomspace(3, 0.05, 8)
+_PULLS = np.geomspace(3, 0.05, 6)
 """The pull of the centres at each step, relative to the residuals."""
 
 
@@ -35,28 +35,23 @@ class Guess(NamedTuple):
 class RegimeFinder:
     """A source of guesses for the regimes of one output."""
 
-    def __init__(self, single: Candidate, degree: int, seed: int | None) -> None:
+    def __init__(
+        self, single: Candidate, log_sign: int, degree: int, seed: int | None
+    ) -> None:
         """Prepare polynomials of a degree, in the inputs that bend one expert."""
-        samples = single.samples.select(single.samples.known)
-        values = to_scale(samples.values, single.log_sign)
-        scaling = Scaling.from_moments(values)
+        samples, self.log_sign = single.samples.complete, log_sign
+        values = to_scale(samples.values, log_sign)
         self.points = points = samples.points
-        self.targets, self.rng = (
-            scaling.apply(values)[:, 0],
-            np.random.default_rng(seed),
-        )
+        self.targets = Scaling.from_moments(values).apply(values)[:, 0]
+        self.rng = np.random.default_rng(seed)
         slopes = single.posterior.process.differentiate(samples.inputs)[:, 0, 0]
-        slopes *= samples.box.width / scaling.width
+        slopes *= samples.box.width
+        slopes /= abs(slopes).max() + TINY
         self.slopes, self.bends = slopes, slopes - slopes.mean(axis=0)
         order = self.bends.std(axis=0).argsort()[::-1]
         size = _MAX_CURVED_INPUTS
         while size > 1 and 4 * count_terms(size, degree) > len(points):
             size -= 1
-        places = points * np.linalg.norm(slopes, axis=0)
-        distances = cdist(places, places, "sqeuclidean") + 1e-30
-        np.fill_diagonal(distances, np.inf)
-        self.votes = (distances.min(axis=0) / distances) ** 2
-        self.votes /= self.votes.sum(axis=0)
         self.terms = np.hstack(
             [compute_terms(points[:, order[:size]], degree), points[:, order[size:]]]
         )
@@ -83,9 +78,8 @@ class RegimeFinder:
                 guesses.append(Guess(error, members.argmax(axis=0)))
         steps = steps[steps.sum(axis=2).min(axis=1) >= min_size]
         left_out = self._leave_out(steps)
-        # The neighbours' vote stands in for a gate, but blurs the border far more.
-        votes = (steps.reshape(-1, len(self.points)) @ self.votes).reshape(steps.shape)
-        errors = np.sqrt(self._score(steps, left_out) * self._score(votes, left_out))
+        # A step needs a gate, which the score of the regimes themselves leaves out.
+        errors = 1.5 * self._score(steps, left_out)
         guesses += map(Guess, errors, steps.argmax(axis=1))
         return min(guesses, key=lambda guess: guess.error)
 
@@ -125,7 +119,7 @@ class RegimeFinder:
 
         seeds = rng.random((_N_STARTS, len(points))).argsort(axis=1)[:, :n_regimes]
         weights = (np.arange(len(points)) == seeds[:, :, None]) + 1e-12
-        for _ in range(5):
+        for _ in range(3):
             weights = _weigh(_measure_spreads(features, weights))
         for pull in _PULLS:
             errors = (self.targets - self._regress(weights)[0]) ** 2

@@ -9,6 +9,7 @@ import numpy as np
 from pandas import DataFrame
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.surrogate.kernel import compute_sines
 from gemseo_clustering.surrogate.scaling import Scaling
 
 _RESOLUTION = 1e-6
@@ -43,6 +44,16 @@ class TrainingSet:
     def known(self) -> Array:
         """The mask of the samples that have an output."""
         return np.count_nonzero(np.isfinite(self.values), axis=1) > 0
+
+    @cached_property
+    def complete(self) -> TrainingSet:
+        """The samples that have an output."""
+        return self.select(self.known)
+
+    @cached_property
+    def sines(self) -> Array:
+        """The features of a kernel's additive term, before their amplitudes."""
+        return compute_sines(self.points)
 
     @cached_property
     def deviations(self) -> Array:

@@ -1,26 +1,28 @@
-"""The list of candidates for one output, and the share that each gets."""
+"""The list of candidates for one output, and the choice of the best."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import cast
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.surrogate.kernel import Kernel
 from gemseo_clustering.surrogate.mixture import Mixture, to_scale
 from gemseo_clustering.surrogate.polynomials import count_terms
 from gemseo_clustering.surrogate.process import Process
 from gemseo_clustering.surrogate.training.candidates import (
     Candidate,
     assign,
+    blend,
     fit_candidate,
 )
-from gemseo_clustering.surrogate.training.likelihood import create_kernel, pretune
 from gemseo_clustering.surrogate.training.options import TrainingOptions
 from gemseo_clustering.surrogate.training.regimes import RegimeFinder
 from gemseo_clustering.surrogate.training.samples import TrainingSet
+from gemseo_clustering.surrogate.training.tuning import create_kernel, pretune
 
 EXACT = 1e-3
 """The score below which there is nothing left to gain."""
@@ -30,36 +32,32 @@ _MAX_EXPERTS = 8
 _MIN_GAIN = 1.3
 """The factor by which one more expert must cut the error to be worth pursuing."""
 
-_MAX_LAG = 10.0
-"""How many times worse than the best candidate a guess of the regimes may be."""
+_FIRST_LAG = 4.0
+_MAX_LAG = 15.0
+"""How many times worse than the best candidate a guess of the regimes may be.
 
-_POWER = 4
-"""The share of a candidate is inversely proportional to this power of its score."""
+The first is for two regimes. The second is for more, and holds if the last mixture
+gained or if the guess halves the error of the last one; otherwise it is not fitted.
+"""
 
-_MIN_SHARE = 0.1
-
-
-def search(samples: TrainingSet, options: TrainingOptions) -> list[Candidate]:
-    """Fit one process in each promising scale, then the best mixture in the better."""
-    labels = np.zeros(len(samples), int)
-    kernel = create_kernel(samples.points.shape[1], options.degree)
-    signs = {0, samples.find_sign()} if options.is_default_expert else {0}
-    trials = (Candidate.create(samples, kernel, sign, labels) for sign in signs)
-    first, *others = (trial.log_sign for trial in sorted(trials, key=_get_error))
-    kernel = pretune(kernel, samples, first, labels)
-    candidates = [best := fit_candidate(samples, kernel, first, labels, 0)]
-    for sign in others:
-        if Candidate.create(samples, best.kernel, sign, labels).error < 2 * best.error:
-            candidates.append(fit_candidate(samples, best.kernel, sign, labels, 0))
-    # A logarithm would curve regimes that are plain, so it must be clearly better.
-    single = min(candidates, key=lambda c: c.error * _MIN_GAIN ** abs(c.log_sign))
-    if mixtures := list(_grow(single, options)):
-        candidates.append(pick(mixtures, options))
-    return candidates
+_MIN_GUESSED = 4
+"""The count up to which regimes are guessed anyway: two creases show only at four."""
 
 
-def _get_error(candidate: Candidate) -> float:
-    return candidate.error
+def search(samples: TrainingSet, options: TrainingOptions) -> tuple[Candidate, float]:
+    """Return the best candidate, and the error of one expert over its own."""
+    singles = _fit_singles(samples, options)
+    single = min(singles, key=lambda candidate: candidate.error)
+    mixtures = list(_grow(single, options))
+    candidates = mixtures if mixtures and options.n_experts else singles + mixtures
+    best = min(candidates, key=_penalise)
+    return best, single.error / best.error
+
+
+def _penalise(candidate: Candidate) -> float:
+    """Raise the experts' part of the score: their regimes have seen every sample."""
+    inside = candidate.score(candidate.memberships)[0]
+    return candidate.error + (candidate.n_experts**0.5 - 1) * inside
 
 
 def refit(
@@ -73,9 +71,7 @@ def refit(
         samples = options.clusterer.cluster(samples, mixture.n_experts)[1]
     kernel = cast("Process", mixture.experts).kernel
     log_sign = mixture.log_sign and samples.find_sign()
-    return fit_candidate(
-        samples, kernel, log_sign, labels, _find_min_size(samples, options)
-    )
+    return _fit_mixture(samples, kernel, log_sign, labels, options)
 
 
 def label(mixture: Mixture, samples: TrainingSet) -> Array:
@@ -87,73 +83,85 @@ def label(mixture: Mixture, samples: TrainingSet) -> Array:
     return assign(to_scale(samples.values, mixture.log_sign), predictions, weights)
 
 
-def compute_shares(candidates: Sequence[Candidate], options: TrainingOptions) -> Array:
-    """Weigh the candidates by their scores; shaped (candidates, outputs)."""
-    counts = np.array([candidate.n_experts for candidate in candidates])
-    scores = np.array([candidate.score(candidate.weights) for candidate in candidates])
-    # The regimes have seen every sample, which flatters a mixture of many.
-    scores *= np.sqrt(counts)[:, None]
-    if options.n_experts is not None:
-        scores[counts < counts.max()] = np.inf
-    if options.hard or not options.is_default_expert:
-        return np.eye(len(candidates))[:, scores.argmin(axis=0)]
-    shares = (scores.min(axis=0) / scores) ** _POWER
-    shares[shares < _MIN_SHARE] = 0
-    return shares / shares.sum(axis=0)
-
-
-def pick(candidates: Sequence[Candidate], options: TrainingOptions) -> Candidate:
-    """Return the candidate with the largest share of one output."""
-    return candidates[int(compute_shares(candidates, options).argmax())]
+def _fit_mixture(
+    samples: TrainingSet,
+    kernel: Kernel,
+    log_sign: int,
+    labels: Array,
+    options: TrainingOptions,
+    rival: float = np.inf,
+) -> Candidate:
+    """Fit experts on some regimes and, if they are our polynomials, blend them too."""
+    min_size = _find_min_size(samples, options)
+    fit = fit_candidate(samples, kernel, log_sign, labels, min_size, rival)
+    if options.degree and not (options.expert or options.hard) and labels.any():
+        return min(fit, *blend(fit), key=_penalise)
+    return fit
 
 
 def _find_min_size(samples: TrainingSet, options: TrainingOptions) -> int:
     return max(options.min_size, min(samples.points.shape[1] + 2, 6))
 
 
+def _fit_singles(samples: TrainingSet, options: TrainingOptions) -> list[Candidate]:
+    """Fit one expert to the output, to its logarithm, or to both if they are close."""
+    labels, whole = np.zeros(len(samples), int), np.ones((len(samples), 1))
+    kernel = create_kernel(samples.points.shape[1], options.degree)
+    signs = [*{0, samples.find_sign() * options.is_default_expert}]
+    if len(signs) > 1:
+        signs.sort(key=lambda s: Candidate.create(samples, kernel, s, whole).error)
+    kernel = pretune(kernel, samples, signs[0], labels)
+    singles = [best := fit_candidate(samples, kernel, signs[0], labels, 0)]
+    for sign in signs[1:]:
+        if Candidate.create(samples, best.kernel, sign, whole).error < 2 * best.error:
+            singles.append(fit_candidate(samples, best.kernel, sign, labels, 0))
+    return singles
+
+
 def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
-    """Yield mixtures of ever more experts, until two guesses in a row gain nothing."""
-    samples, log_sign, known = single.samples, single.log_sign, single.samples.known
-    min_size = _find_min_size(samples, options)
-    most = min(options.n_experts or _MAX_EXPERTS, known.sum() // min_size)
-    if options.n_experts is None:
-        most = min(most, known.sum() // (3 * samples.points.shape[1] + 6))
-    if most < 2 or (options.n_experts is None and single.error < EXACT):
+    """Yield mixtures of ever more experts, for as long as they may gain."""
+    samples, known = single.samples, single.samples.known
+    min_size, imposed = _find_min_size(samples, options), options.n_experts
+    most = min(imposed or _MAX_EXPERTS, known.sum() // min_size)
+    dimension = samples.points.shape[1]
+    if not imposed:
+        most = min(most, known.sum() // (3 * dimension + 6))
+    if most < 2 or (not imposed and single.error < EXACT):
         return
     # Cubics follow curved regimes better, but need many samples and little noise.
-    is_dense = known.sum() >= 25 * count_terms(samples.points.shape[1], 3)
-    degree = options.degree or (3 if is_dense and single.error < 0.02 else 2)
-    finder = RegimeFinder(single, min(degree, 3), options.seed)
-    kernel = create_kernel(samples.points.shape[1], options.degree)
+    is_dense = known.sum() >= 25 * count_terms(dimension, 3) and single.error < 0.02
+    degree = min(options.degree or 2 + is_dense, 3)
+    finder = RegimeFinder(single, 0, degree, options.seed)
+    if single.log_sign:
+        # A logarithm that suits one expert may only curve regimes that are plain.
+        other = RegimeFinder(single, single.log_sign, degree, options.seed)
+        finder = min(finder, other, key=lambda each: each.guess(2, min_size).error)
+    log_sign = finder.log_sign
+    # The single expert's kernel is bent to the borders, and would hide what they gain.
+    kernel = create_kernel(dimension, options.degree)
     kernel = replace(kernel, own=kernel.shared / 3)
-    lowest, lowest_guess, last_gain, lag = single.error, np.inf, 1, _MAX_LAG
-    for count in range(most if options.n_experts else 2, most + 1):
+    lowest, last_guess, lag = np.inf if imposed else single.error, 0.0, _FIRST_LAG
+    for count in range(most if imposed else 2, most + 1):
         labels = np.zeros(len(samples), int)
         error, labels[known] = finder.guess(count, min_size)
         if options.clusterer is not None:
             clusters, samples = options.clusterer.cluster(samples, count)
             if np.bincount(clusters, minlength=count).min() >= min_size:
                 error, labels[known] = 0, clusters
-        if 2 * error < lowest_guess:
-            lag = _MAX_LAG
-        if error * _MIN_GAIN <= lowest_guess:
-            lowest_guess, last_gain = error, count
-        if options.n_experts or (last_gain == count and error < lag * lowest):
+        is_promising = error < lowest * (_MAX_LAG if 2 * error < last_guess else lag)
+        lag, last_guess = 0, error
+        if is_promising:
             start = pretune(kernel, samples, log_sign, labels)
-            rival = np.inf if options.n_experts else lowest
-            yield (
-                fit := fit_candidate(samples, start, log_sign, labels, min_size, rival)
-            )
-            if options.n_experts and not options.clusterer and fit.error > single.error:
-                # The count is imposed and the guess does harm; equal slices do little.
-                labels = np.zeros(len(samples), int)
+            fit = _fit_mixture(samples, start, log_sign, labels, options, lowest)
+            yield fit
+            if imposed and not options.clusterer and fit.error > single.error:
+                # The guess does harm; equal slices do little.
                 labels[known] = finder.cut_evenly(count)
-                yield fit_candidate(samples, start, log_sign, labels, min_size)
-            # After a disappointment, a guess must lead, or halve the last one's error.
-            lag = _MAX_LAG if fit.error * _MIN_GAIN < lowest else 1
+                yield _fit_mixture(samples, start, log_sign, labels, options)
+            lag = _MAX_LAG * (fit.error * _MIN_GAIN < lowest)
             lowest = min(lowest, fit.error)
             # More experts cannot mend an error that lies on the borders.
-            if 3 * fit.score(np.eye(count)[fit.labels])[0] < fit.error:
+            if 3 * fit.score(fit.memberships)[0] < fit.error:
                 return
-        if lowest < EXACT or count >= last_gain + 2:
+        if lowest < EXACT or (count >= _MIN_GUESSED and not lag):
             return

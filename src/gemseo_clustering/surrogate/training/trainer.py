@@ -23,14 +23,7 @@ from gemseo_clustering.surrogate.training.samples import (
     group_columns,
     merge_repeats,
 )
-from gemseo_clustering.surrogate.training.search import (
-    EXACT,
-    compute_shares,
-    label,
-    pick,
-    refit,
-    search,
-)
+from gemseo_clustering.surrogate.training.search import EXACT, label, refit, search
 
 _FEW_OUTPUTS = 8
 """The number of outputs up to which each is fitted as if it were alone."""
@@ -121,49 +114,42 @@ class _Trainer:
 
     def run(self) -> Ensemble:
         """Search for the outputs that the searches so far serve worst, in turn."""
-        searches: dict[int, list[Candidate]] = {}
+        searches: dict[int, Candidate] = {}
         leaders, scores = np.zeros(len(self.errors), int), self.errors + np.inf
         while scores.max() > EXACT and len(searches) < _MAX_SEARCHES:
             column = int(scores.argmax())
             searches[column] = self._search(column)
             leaders[column], scores[column] = column, 0
-            if (
-                len(scores) > _FEW_OUTPUTS
-                and (rest := np.flatnonzero(scores > EXACT)).size
-            ):
-                trial = self._score_with(pick(searches[column], self.options), rest)
+            rest = np.flatnonzero(scores > EXACT)
+            if len(scores) > _FEW_OUTPUTS and rest.size:
+                trial = self._score_with(searches[column], rest)
                 leaders[rest[trial <= scores[rest]]] = column
                 scores[rest] = np.minimum(trial, scores[rest])
         members: list[Member] = []
-        for column, candidates in searches.items():
-            members += self._share(
-                candidates, column, np.flatnonzero(leaders == column)
-            )
+        for column, best in searches.items():
+            members += self._share(best, column, np.flatnonzero(leaders == column))
         n_searched = self.previous.n_searched if self.previous else len(self.samples)
         return Ensemble(tuple(members), self.errors, self.gains[leaders], n_searched)
 
-    def _share(
-        self, candidates: list[Candidate], leader: int, columns: Array
-    ) -> Iterator[Member]:
-        """Fit one output's candidates on all the samples of the outputs they serve."""
-        best, own = pick(candidates, self.options), self._select([leader])
+    def _share(self, best: Candidate, leader: int, columns: Array) -> Iterator[Member]:
+        """Fit one output's candidate on all the samples of the outputs it serves."""
         if (others := columns[columns != leader]).size:
             self.outliers[:, others] = self._screen(best, leader, others)
-        if not np.array_equal(own.known, best.samples.known):
-            candidates = self._refit(candidates, own, leader)
+        if not np.array_equal(
+            (own := self._select([leader])).known, best.samples.known
+        ):
+            best = refit(best.mixture, own, self.options.select_outputs([leader]))
         values = self._select(columns).values
-        signs = [
-            (values > 0).any(axis=0),
-            (values < 0).any(axis=0),
-            (values == 0).any(axis=0),
-        ]
-        for positions in group_columns(np.vstack([np.isnan(values), *signs])):
-            group, fits = columns[positions], candidates
-            if list(group) != [leader]:
-                fits = [candidate.lend(self._select(group)) for candidate in candidates]
-            shares = compute_shares(fits, self.options)
-            self.errors[group] = estimate_errors(fits, shares)
-            yield from self._create_members(fits, shares, group)
+        signs = (np.sign(values) == np.reshape([-1, 0, 1], (3, 1, 1))).any(axis=1)
+        for positions in group_columns(np.vstack([np.isnan(values), signs])):
+            group = columns[positions]
+            fit = best if list(group) == [leader] else best.lend(self._select(group))
+            self.errors[group] = estimate_errors(fit)
+            mixture, proxy = replace(fit.mixture, hard=self.options.hard), None
+            if (spec := self.options.select_outputs(group).expert) is not None:
+                experts = spec.fit_experts(fit.samples, fit.labels)
+                mixture, proxy = replace(mixture, experts=experts), mixture
+            yield Member(mixture, group, calibrate(fit), proxy)
             self.on_progress()
 
     def _select(self, columns: Array | list[int]) -> TrainingSet:
@@ -175,52 +161,36 @@ class _Trainer:
         samples = self._select([column])
         return samples.select(samples.known.cumsum() <= SEARCH_SIZE)
 
-    def _search(self, column: int) -> list[Candidate]:
-        """Search for an output's candidates and screen it with the best, in turn."""
+    def _search(self, column: int) -> Candidate:
+        """Fit an output's best candidate and screen the output with it, in turn."""
         options = self.options.select_outputs([column])
         samples = self._select_first(column)
-        candidates = self._recall(column, samples) or self._search_anew(column, samples)
+        if (best := self._recall(column, samples, options)) is None:
+            best, self.gains[column] = search(samples, options)
         for _ in range(_MAX_SCREENINGS):
             self.on_progress()
-            best = pick(candidates, options)
             self.outliers[:, [column]] = self._screen(best, column, np.array([column]))
             samples = self._select_first(column)
             if np.array_equal(samples.known, best.samples.known):
                 break
-            candidates = self._refit(candidates, samples, column)
+            error, best = best.error, refit(best.mixture, samples, options)
             # Outliers that weighed on the error may have misled the search.
-            if pick(candidates, options).error < best.error / 2:
-                candidates = self._search_anew(column, samples)
-        return candidates
+            if best.error < error / 2:
+                best, self.gains[column] = search(samples, options)
+        return best
 
-    def _search_anew(self, column: int, samples: TrainingSet) -> list[Candidate]:
-        candidates = search(samples, self.options.select_outputs([column]))
-        single = min(c.error for c in candidates if c.n_experts == 1)
-        self.gains[column] = single / pick(candidates, self.options).error
-        return candidates
-
-    def _recall(self, column: int, samples: TrainingSet) -> list[Candidate]:
-        """Refit an output's previous mixtures, unless the new samples upset them."""
+    def _recall(
+        self, column: int, samples: TrainingSet, options: TrainingOptions
+    ) -> Candidate | None:
+        """Refit an output's previous mixture, unless the new samples upset it."""
         if self.previous is None:
-            return []
-        candidates = []
-        for member in self.previous.members:
-            if (own := member.columns == column).any():
-                process = cast("Process", member.mixture.experts).select_outputs(own)
-                mixture = replace(member.mixture, experts=process)
-                candidates.append(
-                    refit(mixture, samples, self.options.select_outputs([column]))
-                )
-        error = estimate_errors(candidates, compute_shares(candidates, self.options))
-        return candidates if error[0] < 2 * self.previous.errors[column] + EXACT else []
-
-    def _refit(
-        self, candidates: list[Candidate], samples: TrainingSet, column: int
-    ) -> list[Candidate]:
-        """Fit the candidates that have a share again, on other samples."""
-        options = self.options.select_outputs([column])
-        pairs = zip(candidates, compute_shares(candidates, options), strict=True)
-        return [refit(c.mixture, samples, options) for c, share in pairs if share.any()]
+            return None
+        member = self.previous.find_member(column)
+        process = cast("Process", member.mixture.experts)
+        experts = process.select_outputs(member.columns == column)
+        fit = refit(replace(member.mixture, experts=experts), samples, options)
+        limit = 2 * self.previous.errors[column] + EXACT
+        return fit if estimate_errors(fit)[0] < limit else None
 
     def _screen(self, best: Candidate, leader: int, columns: Array) -> Array:
         """Judge every value of some outputs anew, with another output's candidate."""
@@ -242,25 +212,3 @@ class _Trainer:
         if seen.size:
             scores[seen] = best.lend(samples.select_outputs(seen)).score(best.weights)
         return scores
-
-    def _create_members(
-        self, candidates: list[Candidate], shares: Array, columns: Array
-    ) -> Iterator[Member]:
-        for share, candidate in zip(shares, candidates, strict=True):
-            if not (used := np.flatnonzero(share)).size:
-                continue
-            process = candidate.posterior.process.select_outputs(used)
-            mixture = replace(
-                candidate.mixture, experts=process, hard=self.options.hard
-            )
-            member = Member(
-                mixture, columns[used], share[used], calibrate(candidate)[used]
-            )
-            if (spec := self.options.select_outputs(member.columns).expert) is not None:
-                experts = spec.fit_experts(
-                    candidate.samples.select_outputs(used), candidate.labels
-                )
-                member = replace(
-                    member, mixture=replace(mixture, experts=experts), proxy=mixture
-                )
-            yield member
