@@ -12,7 +12,8 @@ MAX_LISTED = 12
 def enumerate_names(names: Iterable[str]) -> str:
     """Join names, up to a readable number of them."""
     names = list(names)
-    return ", ".join(names[:MAX_LISTED]) + (", ..." * (len(names) > MAX_LISTED))
+    more = f" and {len(names) - MAX_LISTED:,} more" * (len(names) > MAX_LISTED)
+    return ", ".join(names[:MAX_LISTED]) + more
 
 
 def suggest(name: object, valid_names: Iterable[str]) -> str:

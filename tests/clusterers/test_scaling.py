@@ -9,6 +9,7 @@ from gemseo.datasets.io_dataset import IODataset
 from gemseo.mlearning.transformers.scaler.min_max_scaler import MinMaxScaler
 from numpy.testing import assert_allclose, assert_array_equal
 
+from gemseo_clustering import create_clustering
 from gemseo_clustering.clusterers.robust_scaler import RobustScaler
 from tests.samples import CENTERS, CLUSTERERS, agreement, learn, make_blobs, miss
 
@@ -153,3 +154,24 @@ def test_a_real_departure_from_a_jittering_constant_is_an_outlier():
     model = learn("PCM", np.c_[POINTS, JITTER["noise"]])
     flags = model.predict_outliers([[0, 0, 288.15], [0, 0, 350]])
     assert_array_equal(flags, [False, True])
+
+
+@pytest.mark.parametrize("name", ["PCM", "FCM", "GustafsonKessel", "KMeans"])
+def test_data_too_large_to_copy_gives_the_same_clusters(name, monkeypatch):
+    generator = np.random.default_rng(0)
+    centres = generator.integers(3, size=(60_000, 1))
+    points = (8 * centres + generator.normal(size=(60_000, 4))) * [1, 1e3, 1e-3, 5]
+    settings = {} if name == "KMeans" else {"backend": "numpy"}
+
+    def fit():
+        model = create_clustering(
+            name, points, n_clusters=3, random_state=0, **settings
+        )
+        model.learn()
+        return model.centroids, model.labels, model.predict_proba(points, hard=False)
+
+    expected = fit()
+    for module in ("data.transformers", "engine.backends.sweep"):
+        monkeypatch.setattr(f"gemseo_clustering.{module}.MAX_COPIED_VALUES", 200_000)
+    for value, reference in zip(fit(), expected, strict=True):
+        np.testing.assert_allclose(value, reference, rtol=1e-9)

@@ -95,7 +95,7 @@ class BaseTabularClusterer(StoredModel, BasePredictiveClusterer):
         self._digest = compute_digest(data, weights)
         if fit_transformers or self.transformer or self._transformation is None:
             self._fit_transformation(data, weights, fit_transformers)
-        points = self._once_trained(self._transformation).apply(data)
+        points = self._once_trained(self._transformation).defer(data)
         del data
         self._fit(points)
 
@@ -232,7 +232,7 @@ class BaseTabularClusterer(StoredModel, BasePredictiveClusterer):
         values = self._columns.read(data)
         if values.ndim == 1:
             return function(transformation.apply(values[None]))[0]
-        return function(transformation.apply(values))
+        return function(transformation.defer(values))
 
     def predict(self, data: Data) -> Any:
         """Return the cluster of each point.

@@ -16,4 +16,8 @@ def split_rows(array: Array) -> list[Array]:
 
 def map_blocks(function: Callable[[Array], Array], array: Array) -> Array:
     """Apply a function to blocks of rows, and join its results."""
-    return np.concatenate([function(block) for block in split_rows(array)])
+    template = function(array[:1])
+    result = np.empty((len(array), *template.shape[1:]), template.dtype)
+    for part, block in zip(split_rows(result), split_rows(array), strict=True):
+        part[:] = function(block)
+    return result

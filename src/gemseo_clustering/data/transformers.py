@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeGuard
+from typing import Any, NamedTuple, Self, TypeGuard
 
 import numpy as np
 from gemseo.mlearning.transformers.base_transformer import BaseTransformer
@@ -15,7 +15,8 @@ from gemseo.mlearning.transformers.scaler.scaler import Scaler
 from gemseo_clustering.data.columns import LARGEST, Columns, is_moderate
 from gemseo_clustering.data.jitter import Jitter, remove_jitter
 from gemseo_clustering.engine.arrays import Array
-from gemseo_clustering.engine.statistics import is_constant
+from gemseo_clustering.engine.scaled_rows import MAX_COPIED_VALUES, ScaledRows
+from gemseo_clustering.engine.statistics import find_range, is_constant
 from gemseo_clustering.spelling import suggest
 
 EVERY_COLUMN = "*"
@@ -138,6 +139,16 @@ class Transformation:
                     part = _check(transformer.transform(part), key)
                 result[rows, targets] = part
         return result
+
+    def defer(self, matrix: Array) -> Any:
+        """Return what :meth:`apply` does, but lazily if it is large and scaled."""
+        scaler = self.stages[0].transformer if len(self.stages) == 1 else None
+        if self.jitters or matrix.size <= MAX_COPIED_VALUES or not _is_scaler(scaler):
+            return self.apply(matrix)
+        bound = np.abs(find_range(matrix)).max()
+        if not is_moderate(bound * abs(scaler.coefficient) + abs(scaler.offset)):
+            return self.apply(matrix)
+        return ScaledRows(matrix, scaler.coefficient, scaler.offset)
 
     def invert(self, matrix: Array) -> Array:
         """Return a matrix of the model's space in the user's units."""

@@ -15,6 +15,7 @@ from gemseo_clustering.engine.far_rows import find_markers
 from gemseo_clustering.engine.initialization.k_means import KMeans
 from gemseo_clustering.engine.initialization.subsample import Subsample
 from gemseo_clustering.engine.problem import Options
+from gemseo_clustering.engine.scaled_rows import ScaledRows
 
 _LIMITS = {"float32": 1e12, "float64": 1e101}
 """The magnitudes whose cube each precision can hold."""
@@ -67,7 +68,8 @@ def prepare(
 
 
 def _check_data(points: Array, weights: Array | None, options: Options) -> Shard:
-    points = np.asarray(points, dtype=float)
+    if not isinstance(points, ScaledRows):
+        points = np.asarray(points, dtype=float)
     is_matrix = points.ndim == 2 and points.shape[1] > 0
     check("The shape of points", points.shape, is_matrix, "(samples, variables)")
     if weights is not None:

@@ -123,7 +123,9 @@ class Problem:
             # An idle process of a group still has zeros to contribute.
             shard = Shard(self.origin[None], np.zeros(1))
         if self.backend == "numpy":
-            return NumpySweep(shard, self.origin, dtype)
+            return NumpySweep(
+                shard, self.origin, dtype, self.options.backend == "numpy"
+            )
         from gemseo_clustering.engine.backends.jax_sweep import JaxSweep
 
         return JaxSweep(shard, self.origin, dtype)

@@ -8,6 +8,7 @@ import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Namespace, overwrite
 from gemseo_clustering.engine.backends.threads import block_size, map_on_threads
+from gemseo_clustering.engine.scaled_rows import ScaledRows
 
 TINY = 1e-280
 """What stands for a zero that would be divided by, such as a mass or a variance."""
@@ -39,6 +40,8 @@ def find_range(values: Array) -> tuple[float, float]:
     def find_in_block(block: Array) -> tuple[float, float]:
         return block.min(initial=np.inf), block.max(initial=-np.inf)
 
+    if isinstance(values, ScaledRows):
+        return find_in_block(values.find_extremes())
     if values.size <= block_size(1) or not values.flags.forc:
         return find_in_block(values)
     # In blocks, the second pass is over the cache.

@@ -2,9 +2,13 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache, partial
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from gemseo_clustering.data.blocks import map_blocks
 
 _MISSING = re.compile(
     r"(?i)-*|\?|n/?a|none|null"
@@ -13,13 +17,8 @@ _MISSING = re.compile(
     r"|\*{2,}"  # A Fortran field that overflows.
 )
 
-_NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?")
-
 _FORTRAN = re.compile(r"(\.\d*|\d(?=[dD][-+]))([dD]|(?=[-+]\d{3}$))")
 """Fortran writes D for E, and no letter before an exponent of three digits."""
-
-_TO_ASCII = str.maketrans("\u2212\uff0d\uff0b\uff0e", "--+.")
-"""The typographic minus, and the full-width signs of East Asian keyboards."""
 
 _DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d*,\d+([eEdD][-+]?\d+)?")
 """A number whose comma cannot group thousands."""
@@ -27,6 +26,15 @@ _DECIMAL_COMMA = re.compile(r"[-+]?(?![1-9]\d{0,2},\d{3}$)\d*,\d+([eEdD][-+]?\d+
 
 EITHER_MARK = ""
 """The decimal mark while it is not known."""
+
+_MARKS = {
+    decimal: str.maketrans(",._\u2212\uff0d\uff0b\uff0e", f"{marks}?--+.")
+    for decimal, marks in {".": "?.", ",": ".?", EITHER_MARK: ".."}.items()
+}
+"""How Python needs the decimal mark, the typographic minus and full-width signs.
+
+It must refuse the other mark, which may group thousands, and 1_2, which is no twelve.
+"""
 
 
 def parse_numbers(
@@ -44,10 +52,15 @@ def parse_numbers(
     """
     markers = [str(marker) for marker in missing]
     array = cells if isinstance(cells, np.ndarray) else np.array(cells, dtype=object)
+    if array.dtype.kind in "OT":
+        with suppress(ValueError):  # Most columns convert at once.
+            convert = partial(_convert, marks=_MARKS[decimal])
+            array = map_blocks(convert, array.ravel()).reshape(array.shape)
     if array.dtype.kind in "fiu":
         numbers, is_text = array.astype(float, copy=False), np.zeros(array.shape, bool)
     else:
-        values = [np.nan if c in markers else _parse(c, decimal) for c in array.flat]
+        texts = map(str.strip, array.flat)
+        values = [np.nan if t in markers else _parse(t, decimal) for t in texts]
         numbers = np.array(values, dtype=float).reshape(array.shape)
         is_text = np.array([v is None for v in values], bool).reshape(array.shape)
     for marker in markers:
@@ -60,15 +73,19 @@ def find_decimal_mark(cells: Iterable[str]) -> str:
     return "," if any(map(_DECIMAL_COMMA.fullmatch, cells)) else "."
 
 
+def _convert(cells: np.ndarray, marks: dict[int, int]) -> np.ndarray:
+    return np.array("\0".join(cells.tolist()).translate(marks).split("\0"), dtype=float)
+
+
+@lru_cache(maxsize=1024)  # Markers and categories come again and again.
 def _parse(cell: str, decimal: str) -> float | None:
     """Return the number in a cell, NaN if it is missing, or ``None`` if it is text."""
-    # Beside decimal commas a point may group thousands, and is refused.
-    text = cell.replace(".", "?") if decimal == "," else cell
-    text = text if decimal == "." else text.replace(",", ".")
+    text = cell.translate(_MARKS[decimal])
     try:
-        return float(text.replace("_", "?"))  # Python would read 1_2 as twelve.
+        return float(text)
     except ValueError:
-        if _MISSING.fullmatch(cell.strip()):
+        if _MISSING.fullmatch(cell):
             return np.nan
-    text = _FORTRAN.sub(r"\1e", text.strip().translate(_TO_ASCII))
-    return float(text) if _NUMBER.fullmatch(text) else None
+    with suppress(ValueError):
+        return float(_FORTRAN.sub(r"\1e", text))
+    return None

@@ -20,7 +20,7 @@ class TableOptions(BaseModel, use_attribute_docstrings=True):
     categories: list[str] = []
     """The columns that name a category even if they hold numbers, such as a code."""
 
-    separator: str | None = Field(default=None, min_length=1, max_length=1)
+    separator: str | None = Field(default=None, max_length=1, pattern=r'[^"\r\n]')
     """What separates the cells; by default, found from the first lines."""
 
     decimal: Literal[".", ","] | None = None

@@ -30,7 +30,17 @@ def split(text: str, separator: str) -> list[str]:
     end = re.escape(separator)
     cell = _WORD if separator == " " else rf"( *{_QUOTED.pattern} *|[^{end}]*){end}"
     cells = (c.strip(" ") for c in re.findall(cell, text.rstrip("\n") + separator))
-    return [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells]
+    return [
+        c[1:-1].replace('""', '"').strip(" ") if _QUOTED.fullmatch(c) else c
+        for c in cells
+    ]
+
+
+def has_lone_quotes(texts: list[str], separator: str) -> bool:
+    """Tell whether some rows have a quote that encloses no whole cell on one line."""
+    other = rf"[^\n{re.escape(separator)}]"
+    whole_cell = rf'"(?<!{other}")(?:[^"\n]|"")*+"(?!{other})'
+    return '"' in re.sub(whole_cell, "", "\n".join(texts))
 
 
 def find_separator(head: list[str]) -> str:
@@ -65,7 +75,7 @@ def read_rows(
     # A table copied from a page may have its code fence.
     blanks = f' \t\n\xa0"`{separator}'
     for line, text in lines:
-        if '"' in text and table.multiline is not False:
+        if text.count('"') % 2 and table.multiline is not False:
             parts = _take_row(text, tee(lines)[1], separator)
             if parts[1:] and (table.multiline or _is_one_row(parts, separator, line)):
                 text += "".join(more for _, more in islice(lines, len(parts) - 1))

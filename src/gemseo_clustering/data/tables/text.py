@@ -23,6 +23,7 @@ from gemseo_clustering.data.tables.options import TableError, TableOptions
 from gemseo_clustering.data.tables.rows import (
     SpacedLayout,
     find_separator,
+    has_lone_quotes,
     read_rows,
     split,
 )
@@ -94,13 +95,14 @@ class Grid:
         """Read the samples, given the other rows; the numbers go into one matrix."""
         names, header = self._names, self._header
         numeric = [] if keeps_text else [*filter(self._is_numeric, names)]
-        kinds = dict.fromkeys(range(max(names) + 1), "O") | dict.fromkeys(numeric, "d")
+        # NumPy's codes for floats and for objects.
+        kinds = "".join(np.where(np.isin(range(max(names) + 1), numeric), "d", "O"))
         texts: dict[int, list[np.ndarray]] = {n: [] for n in names if kinds[n] == "O"}
         matrix, lines = np.empty((0, len(numeric))), []
         rows = chain(self._samples, rows)
         while block := dict(islice(rows, max(_CELLS_PER_BLOCK // len(kinds), 100))):
             lines.append(np.array([*block]))
-            cells = self._split_block(block, [("", kind) for kind in kinds.values()])
+            cells = self._split_block(block, kinds)
             # Grown in place, so that the numbers are never held twice.
             matrix.resize(len(matrix) + len(block), len(numeric), refcheck=False)
             for column, position in enumerate(numeric):
@@ -157,18 +159,22 @@ class Grid:
         has_text = is_text.any() or any(map(_DIGITS_TO_KEEP.fullmatch, cells))
         return bool(is_chosen) and not (is_label or has_text or np.isnan(numbers).all())
 
-    def _split_block(self, block: dict[int, str], dtype: list[Any]) -> list[Any]:
+    def _split_block(self, block: dict[int, str], kinds: str) -> list[Any]:
         """Return the columns of some rows; those that have no name must be empty."""
-        texts, mark = [*block.values()], self._separator.strip(" ") or None
-        is_plain = self._decimal == "." and len(self._names) == len(dtype)
-        if is_plain and '"' not in "".join(texts):
-            # NumPy is five times as fast, but takes only full rows of plain numbers.
-            with suppress(ValueError):
-                loaded = np.loadtxt(texts, dtype, None, mark, unpack=True, ndmin=1)
-                return [
-                    np.strings.strip(c.astype(TEXT), " ") if c.dtype == "O" else c
-                    for c in loaded
-                ]
+        texts, separator = [*block.values()], self._separator
+        load = partial(
+            np.loadtxt, texts, comments=None, quotechar='"', unpack=True, ndmin=1
+        )
+        if len(self._names) == len(kinds) and not has_lone_quotes(texts, separator):
+            # NumPy is much faster, but takes full rows only, and plain numbers or text.
+            for attempt in [kinds] * (self._decimal == ".") + ["O" * len(kinds)]:
+                with suppress(ValueError):
+                    dtype = [("", kind) for kind in attempt]
+                    loaded = load(dtype, delimiter=separator.strip(" ") or None)
+                    return [
+                        [c.strip(" ") for c in cells] if kind == "O" else cells
+                        for cells, kind in zip(loaded, kinds, strict=True)
+                    ]
         rows = [*map(self._split, texts)]
         columns = [*zip_longest(*rows, fillvalue="")]
         for position in {*range(len(columns))} - self._names.keys():
@@ -181,4 +187,4 @@ class Grid:
                 )
         for line in compress(block, (not row for row in rows)):
             self._skipped.append(f"line {line} (no gap shows which cell it lacks)")
-        return columns + [[""] * len(rows)] * (len(dtype) - len(columns))
+        return columns + [[""] * len(rows)] * (len(kinds) - len(columns))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from gemseo_clustering.engine.backends.threads import (
 )
 from gemseo_clustering.engine.distances import Distance
 from gemseo_clustering.engine.rules import Rule
+from gemseo_clustering.engine.scaled_rows import MAX_COPIED_VALUES
 
 Sweep = Callable[[Array, Rule, Distance], Sums]
 """From centroids, a rule and a distance to the sums over some data."""
@@ -70,9 +71,14 @@ class Shard(NamedTuple):
 
 
 class NumpySweep:
-    """The sweep in NumPy, which has nothing to import or compile."""
+    """The sweep in NumPy, which has nothing to import or compile.
 
-    def __init__(self, shard: Shard, origin: Array, dtype: str = "float64") -> None:
+    A frugal one lifts the points again at each pass, rather than keep a large copy.
+    """
+
+    def __init__(
+        self, shard: Shard, origin: Array, dtype: str = "float64", frugal: bool = False
+    ) -> None:
         def load(rows: slice) -> tuple[Array, Array]:
             lifted = lift(shard.points[rows], origin).astype(dtype, copy=False)
             return lifted, shard.weights_of(rows).astype(dtype, copy=False)
@@ -80,15 +86,19 @@ class NumpySweep:
         self._dtype, self._n_samples = dtype, len(shard.points)
         n_workers = min(self._n_samples // _MIN_PIECE_SIZE + 1, count_cores())
         pieces = split(self._n_samples, block_size(len(origin)), n_workers)
-        self._pieces = map_on_threads(load, pieces, self._n_samples * len(origin))
+        n_values = self._n_samples * len(origin)
+        self._pieces: list[Any] = pieces
+        self._load = load
+        if not frugal or n_values <= MAX_COPIED_VALUES:
+            self._pieces = map_on_threads(load, pieces, n_values)
 
     def __call__(self, centroids: Array, rule: Rule, distance: Distance) -> Sums:
         """Return the sums over all the samples, for centered centroids."""
         centroids = centroids.astype(self._dtype, copy=False)
         width = distance.count_temporaries(*centroids.shape[::-1])
 
-        def sum_piece(piece: tuple[Array, Array]) -> Sums:
-            lifted, weights = piece
+        def sum_piece(piece: slice | tuple[Array, Array]) -> Sums:
+            lifted, weights = self._load(piece) if isinstance(piece, slice) else piece
             return add_sums(
                 sum_block(np, lifted[:, rows], weights[rows], centroids, rule, distance)
                 for rows in split(len(weights), block_size(width))

@@ -37,7 +37,8 @@ def describe_failures(
         samples: Samples of which some have failed or lack a value.
         groups: The group of each variable.
     """
-    is_failed = np.isin(np.arange(len(samples)), [*samples.errors])
+    is_failed = np.zeros(len(samples), dtype=bool)
+    is_failed[[*samples.errors]] = True
     # A table may not say which columns are inputs: they are filled in failed rows too.
     inputs = {n: v for n, v in samples.variables.items() if groups[n] != OUTPUTS}
     numbers = {
@@ -56,8 +57,7 @@ def describe_failures(
         # A sample that failed for another reason tells nothing of this one.
         is_judged = ~is_failed
         is_judged[rows] = True
-        judged = {name: column[is_judged] for name, column in columns.items()}
-        rule = find_rule(judged, is_failed[is_judged])
+        rule = find_rule(columns, is_failed, is_judged)
         summaries.append(
             {
                 "reason": reason,
@@ -79,7 +79,9 @@ def describe_failures(
     return summary, plot_failures(shown, [*reasons.values()], conditions)
 
 
-def find_rule(columns: TableColumns, is_failed: np.ndarray) -> DecisionRule | None:
+def find_rule(
+    columns: TableColumns, is_failed: np.ndarray, is_judged: np.ndarray | bool = True
+) -> DecisionRule | None:
     """Return a rule that singles out some samples, if chance could not give it.
 
     This is the minimum description length (Rissanen, Automatica 14:465, 1978): the rule
@@ -87,7 +89,7 @@ def find_rule(columns: TableColumns, is_failed: np.ndarray) -> DecisionRule | No
     """
     if not columns:
         return None
-    samples = _label(columns, is_failed)
+    samples = _label(columns, is_failed, is_judged)
     n_samples, n_failed = len(samples.labels), samples.labels.sum()
     if not _MIN_FAILURES <= n_failed < n_samples:
         return None
@@ -106,17 +108,21 @@ def find_rule(columns: TableColumns, is_failed: np.ndarray) -> DecisionRule | No
     cost = (1 + n_bounds) * np.log(2 * len(columns) * n_failed)
     # A failure with a missing input is not known to meet the rule.
     return (
-        replace(rule, recall=n_hits / int(is_failed.sum())) if saving > cost else None
+        replace(rule, recall=n_hits / int((is_failed & is_judged).sum()))
+        if saving > cost
+        else None
     )
 
 
-def _label(columns: TableColumns, is_failed: np.ndarray) -> LabelledSamples:
-    """Label the samples that have a value in every column."""
-    values = np.transpose([*columns.values()])
-    is_known = np.isfinite(values).all(axis=1)
-    return LabelledSamples(
-        values[is_known], [*columns], is_failed[is_known].astype(int)
-    )
+def _label(
+    columns: TableColumns, is_failed: np.ndarray, is_judged: np.ndarray | bool = True
+) -> LabelledSamples:
+    """Label those of the judged samples that have a value in every column."""
+    is_known = np.all([np.isfinite(c) for c in columns.values()], axis=0) & is_judged
+    values = np.empty((len(columns), is_known.sum()))
+    for row, column in zip(values, columns.values(), strict=True):
+        row[:] = column[is_known]
+    return LabelledSamples(values.T, [*columns], is_failed[is_known].astype(int))
 
 
 def _measure_length(n_failed: int, n_samples: int) -> float:

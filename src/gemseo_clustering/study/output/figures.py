@@ -35,7 +35,9 @@ def plot_validation(
     n_columns = min(len(names), 4)
     n_rows = -(-len(names) // n_columns)
     size = 4.2 if len(names) == 1 else 2.7
-    figure = Figure(figsize=(size * n_columns, size * n_rows), layout="constrained")
+    figure = Figure(figsize=(size * n_columns, size * n_rows))
+    # A title must be nearer to its own panel than to the one above.
+    figure.set_layout_engine("constrained", h_pad=0.12)
     for position, name in enumerate(names, start=1):
         axes = style.create_axes(figure.add_subplot(n_rows, n_columns, position))
         x, y = (

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import TYPE_CHECKING, NamedTuple
 
 from gemseo_clustering.description.formatting import (
@@ -18,11 +19,14 @@ from gemseo_clustering.study.output.wording import (
 )
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from gemseo_clustering.study.samples import TableColumns
 
 _MAX_EXCERPT_ROWS = 10
+
+_OPERATOR = re.compile(" ([<>≤≥]) ")
+"""Where a line must not break within a rule."""
 
 _MAX_VARIABLES = 200
 """The number of variables by which the clusters are described."""
@@ -196,8 +200,9 @@ def list_errors(surrogate: Summary, units: dict[str, str]) -> Iterator[Row]:
         yield row
 
 
-def list_first_rows(columns: TableColumns) -> Iterator[Row]:
-    """Give the first rows of a table of the results."""
+def list_first_rows(table: TableColumns, outputs: Iterable[str]) -> Iterator[Row]:
+    """Give the first rows of a table, with the outputs before the many inputs."""
+    columns = {name: table[name] for name in ["row", *outputs, *table] if name in table}
     cells = (column[:_MAX_EXCERPT_ROWS].tolist() for column in columns.values())
     for row in zip(*cells, strict=True):
         yield dict(zip(columns, map(format_number, row), strict=True))
@@ -213,7 +218,7 @@ def _judge_constraint(constraint: Summary, value: float) -> Cell:
 
 def _list_rule(rule: Summary, heading: str) -> Row:
     return {
-        heading: Cell(rule["text"]),
+        heading: Cell(_OPERATOR.sub("\xa0\\1\xa0", rule["text"])),
         "Right": format_share(rule["precision"]),
         "Covered": format_share(rule["recall"]),
     }

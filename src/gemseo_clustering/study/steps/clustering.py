@@ -95,7 +95,8 @@ class ClusteringStep:
             settings = {"backend": "numpy", **settings}
         if self._is_ours:
             # Their warnings then give the rows that the results give.
-            dataset.index = rows + 1
+            is_whole = len(rows) == len(samples)
+            dataset.index = range(1, len(rows) + 1) if is_whole else rows + 1
         if settings.get("transformer") == _DEFAULT_TRANSFORMER:
             # To find it by name, GEMSEO's factory would import scikit-learn.
             settings = settings | {"transformer": {PARAMETERS: RobustScaler()}}

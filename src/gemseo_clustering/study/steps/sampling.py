@@ -11,6 +11,7 @@ import numpy as np
 from gemseo_clustering.data.tables.cells import INPUTS, OUTPUTS
 from gemseo_clustering.data.tables.options import TableError
 from gemseo_clustering.data.tables.reader import Table
+from gemseo_clustering.spelling import enumerate_names
 from gemseo_clustering.study.config.algorithm_names import check_choice, find_seed
 from gemseo_clustering.study.errors import StudyError, check_names, error_context
 from gemseo_clustering.study.samples import SampleTable, to_columns
@@ -71,14 +72,17 @@ class TableSource:
 
     def preview(self) -> SampleTable:
         table = self._table
+        gaps: dict[int, list[str]] = {}
+        for name, values in table.variables.items():
+            for row in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist():
+                gaps.setdefault(row, []).append(name)
         errors = {
-            row: f"{name} is missing or not finite"
-            for name, values in table.variables.items()
-            for row in np.flatnonzero(~np.isfinite(values).all(axis=1)).tolist()
+            row: f"Missing or not finite: {enumerate_names(names)}"
+            for row, names in gaps.items()
         }
         for name in table.categories:
             for row in np.flatnonzero(table.columns[name] == "").tolist():
-                errors.setdefault(row, f"{name} is missing")
+                errors.setdefault(row, f"Missing: {name}")
         summary = {
             "table": str(self.file),
             "left_out": table.left_out,
