@@ -9,6 +9,7 @@ import argparse
 import os
 import subprocess
 import sys
+from itertools import product
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -16,20 +17,31 @@ from time import perf_counter
 
 N_CLUSTERS = 5
 
+N_ROWS = {"numbers": 525_000, "mixed": 466_000}
+"""The rows in 50 MB; a mixed table has an identifier, a text and 1% of failed runs."""
+
 MAKE = f"""
 import sys, numpy as np, polars as pl
 n_rows, generator = int(sys.argv[2]), np.random.default_rng(0)
 centres = 6 * generator.normal(size=({N_CLUSTERS}, 10))
 points = centres[generator.integers({N_CLUSTERS}, size=n_rows)]
 points += generator.normal(size=points.shape)
-pl.DataFrame(points).write_csv(sys.argv[1], float_precision=6)
+table = pl.DataFrame(points)
+if sys.argv[3:] == ["mixed"]:
+    points[generator.random(n_rows) < 0.01, -1] = np.nan
+    table = pl.DataFrame(points).fill_nan(None).with_columns(
+        id=np.arange(n_rows), material=generator.choice(["steel", "oak"], n_rows)
+    )
+table.write_csv(sys.argv[1], float_precision=6)
 """
 
 PEER = f"""
 import sys, pandas as pd
 from sklearn.cluster import KMeans
 table = pd.read_csv(sys.argv[1])
-table["cluster"] = KMeans({N_CLUSTERS}, random_state=0).fit_predict(table)
+points = table.select_dtypes(float).dropna() if "id" in table else table
+labels = KMeans({N_CLUSTERS}, random_state=0).fit_predict(points)
+table["cluster"] = pd.Series(labels, points.index)
 table.to_csv(sys.argv[1] + ".labels", index=False)
 """
 
@@ -60,26 +72,25 @@ def run(code, *arguments):
 
 def race(path):
     """Time the whole command beside read_csv, KMeans and to_csv."""
-    run(MAKE, path, 500_000)
-    rounds = [[run(code, path)[0] for code in (PEER, COMMAND)] for _ in range(3)]
-    peer, ours = map(median, zip(*rounds, strict=True))
-    print(f"pandas and KMeans {peer:.1f} s, ours {ours:.1f} s, ratio {peer / ours:.2f}")
+    for kind, n_rows in N_ROWS.items():
+        run(MAKE, path, n_rows, kind)
+        rounds = [[run(code, path)[0] for code in (PEER, COMMAND)] for _ in range(5)]
+        peer, ours = map(median, zip(*rounds, strict=True))
+        print(f"{kind}: peer {peer:.1f} s, ours {ours:.1f} s, ratio {peer / ours:.2f}")
 
 
 def memory(path):
-    """Give each peak, and its excess over that on a tiny table, in file sizes."""
+    """Give each peak in file sizes, after what any GEMSEO program takes."""
+    print(f"import gemseo: peak {run('import gemseo')[1] / 1e6:.0f} MB")
     jobs = {"reader": READER, "command": COMMAND}
-    run(MAKE, path, 500)
-    floors = {name: run(code, path)[1] for name, code in jobs.items()}
-    for n_rows in (500_000, 5_000_000):
-        run(MAKE, path, n_rows)
+    for (kind, n_rows), factor in product(N_ROWS.items(), (1, 10)):
+        run(MAKE, path, factor * n_rows, kind)
         size = path.stat().st_size
         for name, code in jobs.items():
-            seconds, peak = run(code, path)
+            peak = run(code, path)[1]
             print(
-                f"{size / 1e6:.0f} MB, {name}: {seconds:.1f} s, peak {peak / 1e6:.0f} "
-                f"MB or {peak / size:.1f} files, "
-                f"excess {(peak - floors[name]) / size:.1f} files"
+                f"{size / 1e6:.0f} MB of {kind}, {name}: "
+                f"peak {peak / 1e6:.0f} MB or {peak / size:.1f} files"
             )
 
 

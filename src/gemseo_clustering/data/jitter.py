@@ -44,7 +44,8 @@ def find_jitter(matrix: Array) -> tuple[Jitter, ...]:
     is_zero &= np.abs(medians) <= _LARGEST_RESIDUE
     values = np.where(is_zero, 0, medians)
     tolerances = np.where(is_zero, _LARGEST_RESIDUE, _SIXTH_DIGIT * np.abs(values))
-    deviations = np.abs(ordered - values[:, None])
+    deviations = ordered - values[:, None]
+    np.abs(deviations, out=deviations)
     counts = (deviations <= tolerances[:, None]).sum(axis=1)
     varies = counts < len(matrix)
     found = []

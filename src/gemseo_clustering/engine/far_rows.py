@@ -75,25 +75,28 @@ def oversample_far_rows(
         rows = runs * _RUN_LENGTH * n_rows // _N_SCANNED + offsets
     if shard.weights is not None:
         rows = rows[shard.weights[rows] > shard.weights.mean() / 2]
-    points = shard.points if len(rows) == n_rows else shard.points[rows]
-    far = points[is_far(points, k_means, seeds)]
-    n_far, n_scanned = group.add(np.array([len(far), len(points)]))
+    far = shard.points[rows[is_far(shard.points, k_means, seeds, rows)]]
+    n_far, n_scanned = group.add(np.array([len(far), len(rows)]))
     if not _MIN_CLUSTER_SIZE <= n_far < _RARE * n_scanned:
         return None
     extended = subsample.extend(far[:: -(-n_far // _MAX_ADDED)], group)
     return replace(k_means, subsample=extended)
 
 
-def is_far(points: Array, k_means: KMeans, seeds: Seeds) -> Array:
-    """Return whether points are beyond the loose cap from all of some seeds."""
+def is_far(
+    points: Array, k_means: KMeans, seeds: Seeds, rows: Array | None = None
+) -> Array:
+    """Return whether points, or some rows, are beyond the loose cap from all seeds."""
+    rows = np.arange(len(points)) if rows is None else rows
     k_means = k_means.with_distance(seeds.distance)
     cap = k_means.compute_cap(k_means.assign(seeds.centroids).nearest)
     distance, origin = k_means.distance, k_means.subsample.origin
 
     def measure(block: Array) -> Array:
-        return distance.squared(np, lift(block, origin), seeds.centroids).min(axis=0)
+        lifted = lift(points[block], origin)
+        return distance.squared(np, lifted, seeds.centroids).min(axis=0)
 
-    if not len(points):
+    if not len(rows):
         return np.empty(0, bool)
     width = distance.count_temporaries(*seeds.centroids.shape[::-1])
-    return map_rows(measure, points, width) > cap
+    return map_rows(measure, rows, width) > cap

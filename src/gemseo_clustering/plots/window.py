@@ -11,6 +11,9 @@ from gemseo_clustering.data.blocks import split_rows
 _REACH = 3
 """How far from the bulk of the data a sample stays in view, in widths of the bulk."""
 
+_MAX_BULK_SAMPLES = 50_000
+"""The number of samples that tell where the bulk is."""
+
 _MARGIN = 0.05
 """The room around the outermost samples, as a share of the window."""
 
@@ -39,8 +42,9 @@ class Window:
         Returns:
             The window.
         """
-        quantiles = [np.quantile(column[inliers], [0.05, 0.95]) for column in places.T]
-        bulk = np.vstack([np.transpose(quantiles), centroids])
+        rows = np.arange(len(places), dtype=np.int32)[inliers]
+        rows = rows[:: len(rows) // _MAX_BULK_SAMPLES + 1]
+        bulk = np.vstack([np.quantile(places[rows], [0.05, 0.95], axis=0), centroids])
         width = np.ptp(bulk, axis=0)
         reach = np.where(width > 0, _REACH * width, np.inf)
         near = cls(bulk.min(axis=0) - reach, bulk.max(axis=0) + reach).contains(places)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -33,7 +32,7 @@ from gemseo_clustering.study.output.predicted_columns import (
 from gemseo_clustering.study.samples import add_columns, to_columns
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     from gemseo_clustering.data.tables.options import TableOptions
     from gemseo_clustering.study.samples import TableColumns
@@ -59,9 +58,12 @@ def predict_table(
         table, added = _predict(model, options)
     else:
         view = adapt(model)
-        table, frame = _read_rows(options, view.column_names, [])
-        score, rows = partial(label_rows, view), frame.index.to_numpy()
-        added = fill_columns(score, view.read(frame), rows, table.n_samples)
+        table, added = _score(
+            options,
+            view.column_names,
+            [],
+            lambda frame: label_rows(view, view.read(frame)),
+        )
 
     # Written aside, so that a failure leaves neither half a file nor a spoilt one.
     output.parent.mkdir(parents=True, exist_ok=True)
@@ -110,22 +112,24 @@ def _predict(model: BaseRegressor, options: TableOptions) -> tuple[Table, TableC
     columns = select_inputs(model)
     categories = find_categories(columns.keys)
     names = Columns(tuple(k for k in columns.keys if k[1] not in categories)).names
-    table, frame = _read_rows(options, names, list(categories))
     learnt = columns.read(model.learning_set, np.array(model.learning_samples_indices))
     lowest, highest = learnt.min(axis=0), learnt.max(axis=0)
 
-    def score(inputs: np.ndarray) -> TableColumns:
+    def score(frame: DataFrame) -> TableColumns:
+        inputs = columns.read(frame)
         is_outside = ((inputs < lowest) | (inputs > highest)).any(axis=1)
         return predict_rows(model, inputs) | {"extrapolated": is_outside}
 
-    rows = frame.index.to_numpy()
-    return table, fill_columns(score, columns.read(frame), rows, table.n_samples)
+    return _score(options, names, list(categories), score)
 
 
-def _read_rows(
-    options: TableOptions, names: list[str], categories: list[str]
-) -> tuple[Table, DataFrame]:
-    """Return a table, and the rows that have a value in each of some columns."""
+def _score(
+    options: TableOptions,
+    names: list[str],
+    categories: list[str],
+    function: Callable[[DataFrame], TableColumns],
+) -> tuple[Table, TableColumns]:
+    """Read a table, and score the rows that have a value in each of some columns."""
     chosen = {"columns": [*names, *categories], "categories": categories}
     try:
         table = Table(options.model_copy(update=chosen))
@@ -143,9 +147,13 @@ def _read_rows(
         raise StudyError(
             f"{options.file}: Every row lacks a value that the model reads."
         )
-    cells = {name: column[rows] for name, column in numbers.items()}
-    cells |= {name: column[rows].astype(object) for name, column in texts.items()}
-    return table, DataFrame(cells, rows)
+
+    def score(block: np.ndarray) -> TableColumns:
+        cells = {name: column[block] for name, column in numbers.items()}
+        cells |= {name: column[block].astype(object) for name, column in texts.items()}
+        return function(DataFrame(cells, block))
+
+    return table, fill_columns(score, rows, rows, table.n_samples)
 
 
 def _summarize(table: Table, added: TableColumns) -> list[str]:

@@ -101,7 +101,7 @@ class Grid:
         matrix, lines = np.empty((0, len(numeric))), []
         rows = chain(self._samples, rows)
         while block := dict(islice(rows, max(_CELLS_PER_BLOCK // len(kinds), 100))):
-            lines.append(np.array([*block]))
+            lines.append(np.array([*block], dtype=np.int32))
             cells = self._split_block(block, kinds)
             # Grown in place, so that the numbers are never held twice.
             matrix.resize(len(matrix) + len(block), len(numeric), refcheck=False)

@@ -87,7 +87,7 @@ def fill_columns(
 
     Args:
         function: What gives the columns for some samples.
-        data: The samples, one for each of ``rows``.
+        data: The samples, or what stands for them, one for each of ``rows``.
         rows: Their positions in the table; the cells of its other rows are masked.
         n_rows: The length of the table.
     """
