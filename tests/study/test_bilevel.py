@@ -57,18 +57,35 @@ def solve(study):
     return *scenario["design"]["z"], *scenario["design"]["x"]
 
 
-def test_the_sobieski_study_is_as_good_as_the_scenario_in_python(tmp_path):
+def test_the_sobieski_study_is_as_good_as_the_scenario_in_python(tmp_path, caplog):
     path = shutil.copy(STUDIES / "sobieski_bilevel.yaml", tmp_path)
     scenario = run_study(path).summary["scenario"]
     assert scenario["status"] == "verified"
     assert scenario["objective"] == pytest.approx(SOBIESKI_RANGE, rel=1e-3)
     assert [c["output_name"] for c in scenario["constraints"]] == ["g_3", "g_2", "g_1"]
     assert scenario["design"].keys() == {"x_shared", "x_1", "x_2", "x_3"}
+    assert "removed from the design space" not in caplog.text
 
 
 def test_no_sample_beats_the_solution_of_both_levels(game):
     game["samples"] = {"doe": {"name": "LHS", "settings": {"n_samples": 30}}}
     assert solve(game) == pytest.approx((0.6, 0.6), abs=2e-3)
+
+
+def test_a_refinement_that_is_stuck_does_not_claim_to_have_converged(game, write):
+    # The leader's solver goes down for good once it has served the first simulation.
+    breakdown = """cost = (z - 1) ** 2 + (x - 0.2) ** 2 + 1
+        assert not os.path.exists("down")
+        len(open("calls.log").readlines()) > 14 and os.mkdir("down")
+        return cost"""
+    write("models.py", "    import os" + MODELS[: MODELS.index("cost =")] + breakdown)
+    doe = {"name": "LHS", "settings": {"n_samples": 14}}
+    game["samples"] = {"disciplines": ["follower"], "doe": doe}
+    game["surrogates"] = [{"discipline": "follower"}]
+    scenario = run_study(game).summary["scenario"]
+    assert scenario["status"] == "verified"
+    assert not scenario["refinement"]["converged"]
+    assert "the optimisation of the surrogates failed" in scenario["warnings"][-1]
 
 
 def test_a_surrogate_stands_in_within_a_sub_scenario(game):

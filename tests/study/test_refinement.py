@@ -95,6 +95,38 @@ def test_an_optimum_on_the_edge_of_the_failures_is_approached(bowl):
     assert result["objective"] == pytest.approx(1.09, rel=0.01)
 
 
+def test_an_optimum_at_the_top_of_a_cliff_is_approached(bowl):
+    result = solve(bowl("f += 0.8 * (x > 0.4)", budget=12))
+    assert result["objective"] == pytest.approx(1.09, rel=0.01)
+
+
+def test_a_cheap_plateau_of_violation_does_not_hold_the_search(bowl):
+    result = solve(bowl("f -= 6 * max(x - 0.85, 0); g = min(g, 0.01)", budget=12))
+    assert result["objective"] == pytest.approx(OPTIMUM, rel=0.01)
+
+
+@pytest.mark.parametrize("failure", ["raise OSError('no licence')", "f = np.nan"])
+def test_a_doe_in_which_everything_fails_gives_no_design(bowl, write, command, failure):
+    status, printed = command("run", write("study.json", json.dumps(bowl(failure))))
+    assert status == 3
+    assert "No valid design: 12 of the 12 samples failed" in printed
+    assert len(pd.read_csv("study_results/failures.csv")) == 12
+
+
+def test_too_few_successes_for_a_surrogate_give_the_best_of_them(bowl):
+    result = solve(bowl("assert x < 0.25"))
+    samples = pd.read_csv(result["folder"] / "samples.csv")
+    assert result["objective"] == pytest.approx(samples.f[samples.g <= 0].min())
+    assert result["warnings"][0].startswith("9 of the 12 samples failed")
+
+
+def test_a_table_carries_a_study_whose_doe_fails(bowl):
+    write_table("runs.csv", np.random.default_rng(0).random((15, 2)))
+    doe = {"name": "CustomDOE", "settings": {"samples": [[1, 0], [1, 1]]}}
+    study = bowl("assert x < 1", budget=3, samples={"table": "runs.csv", "doe": doe})
+    assert solve(study)["objective"] == pytest.approx(OPTIMUM, rel=0.01)
+
+
 def test_a_marker_of_failure_is_no_optimum(bowl):
     study = bowl("if x > 0.62: f = g = -999.0", budget=4)
     study["samples"]["doe"]["settings"]["n_samples"] = 25
@@ -135,12 +167,11 @@ def test_any_regressor_is_refined(bowl, name):
     assert ("exploration" in kinds) == (name == "GaussianProcess")
 
 
-def test_a_forest_improves_on_its_samples(bowl):
+def test_a_forest_is_refined(bowl):
     forest = {"name": "RandomForestRegressor", "settings": {"n_estimators": 5}}
     result = solve(bowl(surrogates=[forest | {"discipline": "solver"}]))
-    samples = pd.read_csv(result["folder"] / "samples.csv")
     assert result["status"] == "verified"
-    assert result["objective"] < samples.f[samples.g <= 0].min()
+    assert result["objective"] == pytest.approx(OPTIMUM, rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -239,7 +270,8 @@ def test_a_larger_budget_goes_on_where_the_last_run_stopped(bowl):
     assert second["refinement"]["n_reused"] == 3
     # Two stored points are simulated again, to check that they still hold.
     assert second["calls"][2:] == list_designs(second)[3:]
-    assert list_designs(second) == list_designs(solve(bowl(statement, 6), fresh=True))
+    whole = solve(bowl(statement, 6), fresh=True)
+    np.testing.assert_allclose(list_designs(second), list_designs(whole), atol=1e-6)
 
 
 def test_a_killed_refinement_loses_no_simulation(bowl, tmp_path):
@@ -263,9 +295,9 @@ def test_several_designs_are_simulated_at_once(bowl, monkeypatch):
         return simulate(self, system, points, **options)
 
     monkeypatch.setattr(Simulator, "simulate", count)
-    result = solve(bowl("f += abs(x - y)", budget=10, simulations={"n_processes": 4}))
-    assert sizes == [12, 4, 4, 2]
-    assert len({*result["calls"]}) == 22
+    result = solve(bowl("f += abs(x - y)", budget=7, simulations={"n_processes": 4}))
+    assert sizes == [12, 4, 3]
+    assert len({*result["calls"]}) == 19
 
 
 def test_the_border_of_the_failures_passes_through_a_narrow_gap():

@@ -79,12 +79,15 @@ def test_the_sobieski_study_is_as_good_as_the_direct_optimum(studies):
     scenario = summary["scenario"]
     assert scenario["status"] == "verified"
     assert scenario["objective"] == pytest.approx(best, rel=0.002)
+    # Each simulation runs the structure about 14 times, after the 50 of the DOE.
+    assert scenario["refinement"]["converged"]
+    assert scenario["refinement"]["n_simulations"] <= 14
 
 
 def test_the_panel_study_gives_a_design_that_the_solver_confirms(studies, monkeypatch):
     monkeypatch.chdir(studies)
     study = Document(studies / "stiffened_panel.yaml").read()
-    study["scenario"]["refinement"] = {"max_simulations": 16}
+    study["scenario"]["refinement"] = {"max_simulations": 8}
     results = run_study(study)
     scenario = results.summary["scenario"]
     design = {name: value for name, (value,) in scenario["design"].items()}

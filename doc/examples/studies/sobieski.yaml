@@ -30,4 +30,3 @@ scenario:
   optimizer:
     name: SLSQP
     settings: {max_iter: 50}
-  refinement: {max_simulations: 13}

@@ -154,6 +154,7 @@ class Study:
         self, section: SamplesSection, suffix: str, *key: str | int
     ) -> SampleSource:
         tables, doe = [], None
+        has_verdict = self._file.scenario is not None
         is_list = isinstance(section.table, list)
         for position, table in enumerate(section.tables):
             with error_context(*key, "table", *[position] * is_list):
@@ -161,7 +162,9 @@ class Study:
             self._inputs.append(table.file.resolve())
         with error_context(*key):
             if section.doe:
-                doe = DOESource(section, section.doe, self._loaded, self._space)
+                doe = DOESource(
+                    section, section.doe, self._loaded, self._space, has_verdict
+                )
             sources: list[SampleSource] = [*filter(None, [*tables, doe])]
             source = PooledSource(tables, doe) if sources[1:] else sources[0]
         self._sources[source] = suffix, key
@@ -211,6 +214,16 @@ class Study:
             step_results["samples"].append(
                 _describe(samples[source], source.groups, suffix)
             )
+
+        starved = [s for s in self._surrogates if s.is_starved(samples[s.source])]
+        if self._optimization and starved:
+            step_results["scenario"] = self._optimization.judge_samples(
+                [*samples.values()],
+                simulator,
+                starved[0].name,
+                samples[starved[0].source],
+            )
+            return step_results
 
         if self._clustering:
             with error_context("clustering"):

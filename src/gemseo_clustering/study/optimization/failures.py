@@ -8,6 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.statistics import TINY
 from gemseo_clustering.surrogate.training.failures import fit_failures
 
 Border = Callable[[Array], Array]
@@ -21,7 +22,7 @@ _MAX_NEWTON_STEPS = 50
 _BIAS = 1
 """The constant term of the kernel, which leaves the border free to move."""
 
-_CURVATURE = 0.1
+_CURVATURE = 0.3
 """The rate of the Gaussian kernel; a small one gives a nearly flat border."""
 
 _CAUTION = 0.3
@@ -50,15 +51,36 @@ def separate(inputs: Array, failed: Array) -> Border | None:
     deviations[deviations == 0] = 1
     samples, signs = (inputs - centre) / deviations, np.where(failed, 1, -1)
 
-    def compute_kernel(points: Array) -> Array:
-        squares = cdist((points - centre) / deviations, samples, "sqeuclidean")
-        return _BIAS + np.exp(-_CURVATURE / inputs.shape[1] * squares)
+    def compute_kernel(points: Array, relevances: Array) -> Array:
+        shares = relevances / relevances.sum()
+        return np.exp(-_CURVATURE * cdist(points, samples, "sqeuclidean", w=shares))
 
-    gram = np.outer(signs, signs) * compute_kernel(inputs)
-    multipliers = _find_analytic_centre(gram + _SOFTNESS * np.eye(len(signs)))
+    def fit(kernel: Array) -> Array:
+        gram = np.outer(signs, signs) * (_BIAS + kernel)
+        return _find_analytic_centre(gram + _SOFTNESS * np.eye(len(signs)))
+
+    # Failures depend on few inputs as a rule, which the slopes of a first fit point to.
+    kernel = compute_kernel(samples, np.ones(inputs.shape[1]))
+    multipliers = fit(kernel)
+    terms = kernel * signs * multipliers
+    slopes = terms @ samples - terms.sum(axis=1, keepdims=True) * samples
+    relevances = np.sqrt(multipliers @ slopes**2) + TINY
+    multipliers = fit(compute_kernel(samples, relevances))
     # Each sample's distance from the border is the inverse of its multiplier.
     weights = signs * multipliers * multipliers[~failed].max()
-    return lambda points: compute_kernel(points) @ weights + _CAUTION
+
+    def border(points: Array) -> Array:
+        kernel = compute_kernel((points - centre) / deviations, relevances)
+        return (_BIAS + kernel) @ weights + _CAUTION
+
+    return border
+
+
+def unite(first: Border | None, second: Border | None) -> Border | None:
+    """Return the border of the union of two regions, either of which may be empty."""
+    if not (first and second):
+        return first or second
+    return lambda points: np.maximum(first(points), second(points))
 
 
 def _find_analytic_centre(gram: Array) -> Array:

@@ -38,6 +38,9 @@ class Functions:
     is_equality: Array
     """The mask of the components that must be 0, once an evaluation has succeeded."""
 
+    owners: Array
+    """The output that each component constrains, if it is one of the user's."""
+
     n_costs = 1
     """The number of the components that are costs, which a trade study has more of."""
 
@@ -94,10 +97,10 @@ class Functions:
 
         sizes = [len(part) for part in parts]
         self.is_equality = np.repeat([f.f_type == "eq" for f in self._functions], sizes)
-        self._owners = np.repeat([_find_output(f.name) for f in self._functions], sizes)
+        self.owners = np.repeat([_find_output(f.name) for f in self._functions], sizes)
         excesses = np.where(self.is_equality, abs(vector), vector)
         n = self.n_costs = sum(sizes[: len(self._goal.signs)])
-        inconsistency = excesses[n:].max(initial=0, where=self._owners[n:] == "")
+        inconsistency = excesses[n:].max(initial=0, where=self.owners[n:] == "")
         self._goal.observe(values)
         return Evaluation(point, design | values, "", inconsistency), vector
 
@@ -129,7 +132,7 @@ class Functions:
             raise SimulationError("A derivative is not finite")
         # A start on the limits would make the constraints look tiny.
         changes = jacobian.real * self.box.widths
-        self._goal.observe({n: changes[self._owners == n] for n in {*self._owners}})
+        self._goal.observe({n: changes[self.owners == n] for n in {*self.owners}})
         return jacobian.real
 
 

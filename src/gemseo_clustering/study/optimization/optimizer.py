@@ -14,9 +14,11 @@ from gemseo_clustering.study.optimization.paid_samples import (
     adopt_samples,
     find_best_sample,
 )
-from gemseo_clustering.study.optimization.proposals import Kind, Proposal
-from gemseo_clustering.study.optimization.refinement import Refinement
-from gemseo_clustering.study.optimization.surrogate_model import SurrogateModel
+from gemseo_clustering.study.optimization.refinement.loop import Refinement
+from gemseo_clustering.study.optimization.refinement.proposals import Kind, Proposal
+from gemseo_clustering.study.optimization.surrogates.surrogate_model import (
+    SurrogateModel,
+)
 from gemseo_clustering.study.optimization.verdict import Verdict
 from gemseo_clustering.study.output.figures import plot_history, plot_refinement
 from gemseo_clustering.study.output.step_result import StepResult
@@ -30,11 +32,31 @@ if TYPE_CHECKING:
 
     from gemseo_clustering.study.optimization.box import Box
     from gemseo_clustering.study.optimization.scenario import ScenarioBuilder
-    from gemseo_clustering.study.optimization.screening import Part
-    from gemseo_clustering.study.optimization.surrogate import Surrogate
+    from gemseo_clustering.study.optimization.surrogates.screening import Part
+    from gemseo_clustering.study.optimization.surrogates.surrogate import Surrogate
     from gemseo_clustering.study.optimization.true_model import TrueModel
     from gemseo_clustering.study.samples import SampleTable
     from gemseo_clustering.study.simulation.remote_discipline import RemoteDiscipline
+
+
+def describe_scenario(builder: ScenarioBuilder) -> dict[str, Any]:
+    """Return the keys of a scenario's summary as they are before any search."""
+    section, settings = builder.section, builder.optimizer_settings
+    return {
+        "objective_name": builder.goal.objective_name,
+        "maximize_objective": builder.goal.sign < 0,
+        "formulation": section.formulation.name,
+        "optimizer": section.optimizer.name,
+        "settings": settings,
+        "seed": find_seed(settings),
+        "completed": False,
+        "message": "",
+        "n_iterations": 0,
+        "n_failed": 0,
+        "n_discipline_runs": {},
+        "surrogate_optimum": None,
+        "refinement": None,
+    }
 
 
 class Optimizer:
@@ -152,7 +174,7 @@ class Optimizer:
         for surrogate in self._surrogates:
             digest.update(surrogate.signature.encode() + surrogate.inputs.tobytes())
             digest.update(join_variables(surrogate.outputs).tobytes())
-        return system.task.folder / FOLDER_NAME / f"refinement_{digest.hexdigest()}.txt"
+        return system.folder / FOLDER_NAME / f"refinement_{digest.hexdigest()}.txt"
 
     def _report(
         self,
@@ -161,7 +183,7 @@ class Optimizer:
         optimum: Evaluation | None,
         refinement: Refinement | None,
     ) -> StepResult:
-        section, search, best = self._builder.section, self._model.search, verdict.best
+        search, best = self._model.search, verdict.best
         steps = refinement.steps if refinement else []
         predicted = None
         if best and self._surrogates:
@@ -170,24 +192,15 @@ class Optimizer:
             predicted = predicted or self._model.predict(best.design)
         failures = [e for e in search.functions.history if e.error]
         history = verdict.tabulate(search.functions.history, search.functions.box)
-        settings = self._builder.optimizer_settings
         result = StepResult(verdict.summarize(is_true, predicted), {"history": history})
-        result.summary |= {
-            "objective_name": self._goal.objective_name,
-            "maximize_objective": self._goal.sign < 0,
+        result.summary |= describe_scenario(self._builder) | {
             "warnings": self._list_warnings(best, refinement) if best else [],
             "error": None if best else verdict.error or search.functions.error,
-            "formulation": section.formulation.name,
-            "optimizer": section.optimizer.name,
-            "settings": settings,
-            "seed": find_seed(settings),
             "completed": search.is_complete,
             "message": search.message,
             "n_iterations": len(search.functions.history),
             "n_failed": len(failures),
             "n_discipline_runs": {d.name: d.n_calls for d in self._others},
-            "surrogate_optimum": None,
-            "refinement": None,
         }
         if optimum and self._surrogates:
             result.summary["surrogate_optimum"] = verdict.describe_design(

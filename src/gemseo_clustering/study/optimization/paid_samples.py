@@ -11,8 +11,8 @@ from gemseo_clustering.study.optimization.assembly import (
     keep_needed,
 )
 from gemseo_clustering.study.optimization.goal import Evaluation
-from gemseo_clustering.study.optimization.screening import Part, Screen
-from gemseo_clustering.study.optimization.stand_in import StandIn
+from gemseo_clustering.study.optimization.surrogates.screening import Part, Screen
+from gemseo_clustering.study.optimization.surrogates.stand_in import StandIn
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -37,7 +37,7 @@ def adopt_samples(true_model: TrueModel, table: SampleTable) -> list[Evaluation]
     names = table.variables.keys()
     if sorted(table.simulated_by) != sorted(system.discipline_names) or not {
         *system.output_names
-    } <= names <= {*box.start, *system.task.output_names}:
+    } <= names <= {*box.start, *system.numeric_names}:
         return []
     rows = _find_designs(box, table, system.output_names)
     rows = rows[rows >= table.n_read]

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
     from gemseo_clustering.study.optimization.box import Box
     from gemseo_clustering.study.optimization.goal import Goal
-    from gemseo_clustering.study.optimization.proposals import Proposal
-    from gemseo_clustering.study.optimization.refinement import Refinement
+    from gemseo_clustering.study.optimization.refinement.loop import Refinement
+    from gemseo_clustering.study.optimization.refinement.proposals import Proposal
     from gemseo_clustering.study.samples import Variables
 
 _ACTIVE = 1e-3

@@ -28,7 +28,8 @@ def state_verdict(scenario: Summary) -> str:
     if front := scenario.get("front"):
         return state_front(front)
     if (status := scenario["status"]) == "failed":
-        return f"No valid design: every evaluation failed. {scenario['error']}"
+        cause = "every evaluation failed. " if scenario["n_iterations"] else ""
+        return f"No valid design: {cause}{scenario['error']}"
     objective = f"{scenario['objective_name']} = {format_number(scenario['objective'])}"
     if status == "verified":
         return f"Verified design, feasible on the true model: {objective}"

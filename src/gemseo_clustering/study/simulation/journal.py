@@ -152,7 +152,7 @@ class JournalWriter:
 
     def _write(self, line: bytes) -> None:
         if self._file is None:
-            self._path.parent.mkdir(exist_ok=True)
+            self._path.parent.mkdir(parents=True, exist_ok=True)
             self._file = self._path.open("xb")
             for record in (asdict(self.header), self.digests):
                 self._write(json.dumps(record).encode())

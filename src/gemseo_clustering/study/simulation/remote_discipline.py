@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,9 +15,11 @@ from gemseo_clustering.study.samples import (
     split_jacobian,
     split_variables,
 )
+from gemseo_clustering.study.simulation.caller import Caller
 from gemseo_clustering.study.simulation.differences import FiniteDifferences
+from gemseo_clustering.study.simulation.journal import format_failure
 from gemseo_clustering.study.simulation.simulator import SimulationError
-from gemseo_clustering.study.simulation.tasks import Call, CallTask
+from gemseo_clustering.study.simulation.tasks import Call
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
@@ -37,13 +38,12 @@ class RemoteDiscipline(Discipline):
     validate_input_data = validate_output_data = False
 
     n_calls = 0
-    """The number of times that the workers have run the discipline."""
+    """The number of times that the discipline was run, or found in the store."""
 
     def __init__(
         self,
         original: Discipline,
-        simulator: Simulator,
-        task: CallTask,
+        caller: Caller,
         position: int,
         space: DesignSpace,
         step: float | None,
@@ -52,14 +52,13 @@ class RemoteDiscipline(Discipline):
 
         Args:
             original: The discipline.
-            simulator: What runs it.
-            task: The task that holds it.
-            position: Its position in that task.
+            caller: What runs it.
+            position: Its position among the disciplines of the caller.
             space: The types and the bounds of the design variables.
             step: The step of finite differences as a share of the ranges, if it is set.
         """
         super().__init__(original.name)
-        self._simulator, self._task, self._position = simulator, task, position
+        self._caller, self._position = caller, position
         self._space = space
         self._integers = {name for name in space if space.get_type(name) == "integer"}
         self._is_approximated = has_default_differences(original)
@@ -80,7 +79,7 @@ class RemoteDiscipline(Discipline):
             for rows in zip(*inputs.values(), strict=True)
         ]
         calls = [self._create_call({**data, **point}) for point in points]
-        replies = self._simulator.call_each(self._task, calls)
+        replies = [reply.value for reply in self._caller.call(calls)]
         grammar, outputs = self.io.output_grammar, {}
         for name in filter(grammar.data_converter.is_numeric, grammar):
             rows = [np.ravel(r[name]).real if r else np.nan for r in replies]
@@ -97,9 +96,15 @@ class RemoteDiscipline(Discipline):
         }
         return Call(self._position, {**inputs, **integers}, *names)
 
+    def _call(self, call: Call) -> dict[str, Any]:
+        (reply,) = self._caller.call([call])
+        if reply.error:
+            raise SimulationError(format_failure(*reply[1:]))
+        return reply.value
+
     def _run(self, input_data: Any) -> dict[str, Any]:
         call = self._create_call(self.io.get_input_data())
-        outputs = self._simulator.call(self._task, call)
+        outputs = self._call(call)
         return {name: outputs[name] for name in self.io.output_grammar}
 
     def _compute_jacobian(
@@ -109,7 +114,7 @@ class RemoteDiscipline(Discipline):
         input_names, output_names = sorted(input_names), sorted(output_names)
         if not self._is_approximated:
             call = self._create_call(data, input_names, output_names)
-            self.jac = self._simulator.call(self._task, call)
+            self.jac = self._call(call)
             return
 
         inputs = {name: np.ravel(data[name]).real for name in input_names}
@@ -159,9 +164,8 @@ def create_remote_disciplines(
     """Return a proxy for each discipline, from the folder of the study."""
     if not loaded:
         return []
-    sections = [item.section for item in loaded]
-    task = CallTask(Path.cwd(), sections, loaded[0].default_inputs)
+    caller = Caller(loaded, simulator)
     return [
-        RemoteDiscipline(item.discipline, simulator, task, position, space, step)
+        RemoteDiscipline(item.discipline, caller, position, space, step)
         for position, item in enumerate(loaded)
     ]

@@ -12,7 +12,6 @@ from gemseo_clustering.study.progress import LOGGER, create_bar
 from gemseo_clustering.study.simulation.journal import (
     Point,
     Simulation,
-    format_failure,
 )
 from gemseo_clustering.study.simulation.reuse import (
     choose_check_points,
@@ -28,8 +27,9 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
     from gemseo_clustering.study.config.sections import SimulationsSection
+    from gemseo_clustering.study.simulation.subject import Subject
     from gemseo_clustering.study.simulation.system import System
-    from gemseo_clustering.study.simulation.workers.protocol import Pool, Task
+    from gemseo_clustering.study.simulation.workers.protocol import Pool, Reply, Task
 
 
 class SimulationError(RuntimeError):
@@ -51,6 +51,7 @@ class Simulator:
         """
         self.settings, self.is_fresh = settings, is_fresh
         self._local_pool = local_pool
+        self._stores: list[Store] = []
         self._samplers: dict[str, _Sampler] = {}
         """The sampler of each fingerprint, which a DOE and a refinement may share."""
 
@@ -74,7 +75,7 @@ class Simulator:
             show_progress: Whether to log the work and to show a progress bar.
         """
         if (key := system.fingerprint) not in self._samplers:
-            store = Store(system, self.is_fresh)
+            store = self.open_store(system)
             self._samplers[key] = _Sampler(system, store, self._pool, self.settings)
         sampler = self._samplers[key]
         sampler.n_processes = n_processes or self.settings.n_processes
@@ -91,29 +92,22 @@ class Simulator:
             "edited_files": sampler.store.list_edited_files(),
         }
 
-    def call(self, task: Task, item: Any) -> Any:
-        """Run one item of any task in a worker, without the store.
-
-        Raises:
-            SimulationError: When it fails.
-        """
-        ((_, reply),) = self._pool.map(task, [item], 1, self.settings.timeout)
-        if reply.error:
-            raise SimulationError(format_failure(*reply[1:]))
-        return reply.value
-
-    def call_each(self, task: Task, items: Sequence[Any]) -> list[Any]:
-        """Run several items at once, without the store; a failure gives ``None``."""
+    def map(
+        self, task: Task, items: Sequence[Any]
+    ) -> Generator[tuple[int, Reply], None, None]:
+        """Yield the position and the reply of each item of a task, as it ends."""
         settings = self.settings
-        replies = dict(
-            self._pool.map(task, items, settings.n_processes, settings.timeout)
-        )
-        return [replies[position].value for position in range(len(items))]
+        return self._pool.map(task, items, settings.n_processes, settings.timeout)
+
+    def open_store(self, subject: Subject, subfolder: str = "") -> Store:
+        """Return the store of a subject, which is closed with the simulator."""
+        self._stores.append(Store(subject, self.is_fresh, subfolder))
+        return self._stores[-1]
 
     def close(self) -> None:
         """Stop the workers and close the journals."""
-        for sampler in self._samplers.values():
-            sampler.store.journal.close()
+        for store in self._stores:
+            store.journal.close()
         vars(self).pop("_pool", self._local_pool).close()
 
     @cached_property

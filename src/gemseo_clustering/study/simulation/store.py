@@ -1,4 +1,4 @@
-"""The simulations of a system that earlier runs have kept, and those of this run."""
+"""The simulations of a subject that earlier runs have kept, and those of this run."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from pathlib import Path
 
     from gemseo_clustering.study.simulation.file_dependencies import Digests
-    from gemseo_clustering.study.simulation.system import System
+    from gemseo_clustering.study.simulation.subject import Subject
 
 FOLDER_NAME = "gemseo_samples"
 """The name of the store, beside the study file."""
@@ -50,10 +50,10 @@ class Series:
 
 
 class Store:
-    """The journals of a system in the folder of a study. None is ever deleted."""
+    """The journals of a subject in the folder of a study. None is ever deleted."""
 
     series: list[Series]
-    """The stored simulations that have the system's fingerprint, from the latest."""
+    """The stored simulations that have the subject's fingerprint, from the latest."""
 
     change: str = ""
     """What has changed, if the latest run of these disciplines had another one."""
@@ -64,17 +64,17 @@ class Store:
     journal: JournalWriter
     """The journal of this run."""
 
-    def __init__(self, system: System, is_fresh: bool) -> None:
-        """Read the journals of a system, or ignore them if the run is fresh."""
-        self._system = system
-        study_folder = system.task.folder
+    def __init__(self, subject: Subject, is_fresh: bool, subfolder: str = "") -> None:
+        """Read the journals of a subject, or ignore them if the run is fresh."""
+        self._subject = subject
+        study_folder = subject.folder
         self._digest = cache(lambda name: digest_file(study_folder / name))
-        folder = study_folder / FOLDER_NAME
+        folder = study_folder / FOLDER_NAME / subfolder
         header = JournalHeader(
-            is_fresh=is_fresh, disciplines=system.discipline_names, parts=system.parts
+            is_fresh=is_fresh, disciplines=subject.discipline_names, parts=subject.parts
         )
         self.journal = JournalWriter(
-            folder, system.fingerprint, header, system.declared_digests
+            folder, subject.fingerprint, header, subject.declared_digests
         )
         self.series, self.known = [], {}
         if not is_fresh:
@@ -104,7 +104,7 @@ class Store:
 
     def _load(self, headers: dict[Path, JournalHeader]) -> None:
         """Read the journals, given from the oldest, that have the fingerprint."""
-        prefix = f"{self._system.fingerprint}-"
+        prefix = f"{self._subject.fingerprint}-"
         ours = {p: header for p, header in headers.items() if p.name.startswith(prefix)}
         last_fresh = max((h.time for h in ours.values() if h.is_fresh), default=0)
         found: dict[tuple[str, str], Series] = {}
@@ -127,7 +127,7 @@ class Store:
                 break
 
     def _fill(self, series: Series, simulations: list[Simulation]) -> None:
-        for simulation in map(self._system.judge, simulations):
+        for simulation in map(self._subject.judge, simulations):
             if simulation.error:
                 series.failures.setdefault(simulation.point, []).append(simulation)
             else:
@@ -135,7 +135,7 @@ class Store:
 
     def _find_objection(self, header: JournalHeader, digests: Digests) -> str:
         """Say why a journal cannot be reused, as far as is known without simulating."""
-        if header.format == 1 and self._system.is_coupled:
+        if header.format == 1 and self._subject.is_coupled:
             return "version 0.1.0 could store wrong values for coupled disciplines"
         if edited := [name for name, old in digests.items() if old == EDITED]:
             return f"{enumerate_names(edited)} changed while they were simulated"
@@ -144,13 +144,13 @@ class Store:
 
     def _describe_change(self, path: Path, header: JournalHeader) -> str:
         """Say how a journal of the same disciplines got another fingerprint."""
-        system = self._system
+        subject = self._subject
         if header.format == 1:
             simulations, _ = read_records(path)
-            if simulations and [*simulations[0].outputs] == system.task.output_names:
+            if simulations and [*simulations[0].outputs] == subject.numeric_names:
                 return "the code, settings or inputs changed since version 0.1.0 ran"
-        if header.disciplines != system.discipline_names:
+        if header.disciplines != subject.discipline_names:
             return ""
-        old, new = header.parts, system.parts
+        old, new = header.parts, subject.parts
         changed = [name for name in new | old if old.get(name) != new.get(name)]
         return f"{enumerate_names(changed) or 'the disciplines'} changed"

@@ -7,7 +7,8 @@ import os
 from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 from gemseo.caches.simple_cache import SimpleCache
@@ -33,7 +34,6 @@ from gemseo_clustering.study.simulation.file_dependencies import Digests, FileTr
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterator, Sequence
-    from pathlib import Path
 
     from gemseo.core.discipline import Discipline
 
@@ -43,7 +43,10 @@ if TYPE_CHECKING:
 
 @dataclass(eq=False)
 class _DisciplineTask:
-    """A task for which each worker creates its own disciplines, once."""
+    """A task for which each worker creates its own disciplines, once.
+
+    Each result comes with the digests of the files that are newly known to be read.
+    """
 
     folder: Path
     """The folder of the study, in which the disciplines run."""
@@ -52,6 +55,14 @@ class _DisciplineTask:
 
     default_inputs: dict[str, np.ndarray]
     """The values of the study's design space."""
+
+    _unreported: Digests = field(default_factory=dict, init=False)
+
+    @classmethod
+    def create(cls, loaded: Sequence[LoadedDiscipline], *fields: Any) -> Self:
+        """Create the task of some disciplines, from the folder of the study."""
+        sections = [item.section for item in loaded]
+        return cls(Path.cwd(), sections, loaded[0].default_inputs, *fields)
 
     @contextmanager
     def activate(
@@ -75,11 +86,17 @@ class _DisciplineTask:
 
     @cached_property
     def _tracker(self) -> FileTracker:
-        return FileTracker(self.folder)
+        tracker = FileTracker(self.folder)
+        for item in self._loaded:
+            self._unreported |= item.digests
+        tracker.keep_checking(path for s in self.sections for path in s.depends_on)
+        return tracker
 
-    def _run_in_study_folder(self, item: Any) -> Any:
+    def _run_in_study_folder(self, item: Any) -> tuple[Any, Digests]:
         try:
-            return self._run(item)
+            result = self._run(item)
+            digests, self._unreported = self._unreported, {}
+            return result, digests | self._tracker.take_new_digests()
         finally:
             # A wrapper that fails in its own directory stays there.
             if os.getcwd() != str(self.folder):  # noqa: PTH109
@@ -103,14 +120,13 @@ class InputSlice(NamedTuple):
 
 @dataclass(eq=False)
 class PointTask(_DisciplineTask):
-    """Simulate coupled disciplines at a point, and tell which files they read."""
+    """Simulate coupled disciplines at a point."""
 
     mda: Choice
     inputs: list[InputSlice]
     output_names: list[str]
 
     _process: Any = None
-    _unreported: Digests = field(default_factory=dict)
 
     def _prepare(self) -> None:
         if self._process is not None:
@@ -122,11 +138,8 @@ class PointTask(_DisciplineTask):
             # It costs more than a cheap simulation, and would hide a solver's scatter.
             process.cache = None
         self._process = process
-        for item in self._loaded:
-            self._unreported |= item.digests
-        self._tracker.keep_checking(p for s in self.sections for p in s.depends_on)
 
-    def _run(self, point: Point) -> tuple[Outputs, Digests]:
+    def _run(self, point: Point) -> Outputs:
         vector = np.array(point)
         convert = self._process.io.input_grammar.data_converter.convert_array_to_value
         inputs = {
@@ -136,12 +149,10 @@ class PointTask(_DisciplineTask):
             for name, part, is_integer in self.inputs
         }
         data = self._process.execute(inputs)
-        outputs = {
+        return {
             name: np.asarray(data[name]).real.astype(float).ravel().tolist()
             for name in self.output_names
         }
-        digests, self._unreported = self._unreported, {}
-        return outputs, digests | self._tracker.take_new_digests()
 
 
 class Call(NamedTuple):

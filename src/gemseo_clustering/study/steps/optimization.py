@@ -18,11 +18,13 @@ from gemseo_clustering.study.optimization.assembly import (
 )
 from gemseo_clustering.study.optimization.bilevel.optimizer import BiLevelOptimizer
 from gemseo_clustering.study.optimization.box import Box
-from gemseo_clustering.study.optimization.optimizer import Optimizer
+from gemseo_clustering.study.optimization.optimizer import Optimizer, describe_scenario
+from gemseo_clustering.study.optimization.paid_samples import adopt_samples
 from gemseo_clustering.study.optimization.pareto.plan import TradePlan
 from gemseo_clustering.study.optimization.pareto.trade_study import TradeStudy
 from gemseo_clustering.study.optimization.search import SeveralCostsError
 from gemseo_clustering.study.optimization.true_model import TrueModel
+from gemseo_clustering.study.optimization.verdict import Verdict
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER
 from gemseo_clustering.study.simulation.disciplines import find_discipline
@@ -120,6 +122,43 @@ class OptimizationStep:
             if len(section.objective_names) == 1:
                 return kind(builder, *parts, create_true_model()).run(samples)
         return TradeStudy(self._trade, *parts, create_true_model()).run(samples)
+
+    def judge_samples(
+        self,
+        tables: Sequence[SampleTable],
+        simulator: Simulator,
+        name: str,
+        samples: SampleTable,
+    ) -> StepResult:
+        """Give the best sample, when failures leave too few for some surrogate.
+
+        Args:
+            tables: All the samples of the study.
+            simulator: What runs the simulations.
+            name: The surrogate that cannot be fitted.
+            samples: Its samples.
+        """
+        section, evaluations = self._builder.section, []
+        # A sample is neither a front nor the solution of sub-scenarios.
+        if (
+            self._system
+            and len(section.objective_names) == 1
+            and not section.sub_scenarios
+        ):
+            true_model = TrueModel(simulator, self._system, self._box, {})
+            for table in tables:
+                adopt_samples(true_model, table)
+            evaluations = true_model.evaluations
+        text = (
+            f"{len(samples.errors):,} of the {len(samples):,} samples failed, which "
+            f"leaves too few for the surrogate {name}, so nothing was optimised."
+        )
+        error = f"{text} The first: {samples.errors[min(samples.errors)]}"
+        verdict = Verdict(self._builder.goal, self._box, evaluations)
+        summary = verdict.summarize(True, None) | describe_scenario(self._builder)
+        summary["warnings"] = [text] if evaluations else []
+        summary["error"] = None if evaluations else error
+        return StepResult(summary)
 
     def _list_hidden(self, item: LoadedDiscipline) -> list[str]:
         """List the outputs of a discipline that surrogates give."""

@@ -56,14 +56,18 @@ class PooledSource:
         labels = [str(table.file) for table in self._tables] + ["DOE"] * bool(self._doe)
         variables = {}
         for name in self.groups:
-            sizes = [part.variables[name].shape[1] for part in parts]
+            blocks = [part.variables[name] for part in parts]
+            if self._doe and np.isnan(blocks[-1]).all():
+                # No simulation has told the size of this output.
+                blocks[-1] = np.full((len(blocks[-1]), blocks[0].shape[1]), np.nan)
+            sizes = [block.shape[1] for block in blocks]
             for label, size in zip(labels, sizes, strict=True):
                 if size != sizes[0]:
                     raise StudyError(
                         f"{name!r} has {sizes[0]} component(s) in {labels[0]}, "
                         f"and {size} in {label}."
                     )
-            variables[name] = np.vstack([part.variables[name] for part in parts])
+            variables[name] = np.vstack(blocks)
 
         lengths = [len(part) for part in parts]
         starts = np.cumsum([0, *lengths[:-1]]).tolist()

@@ -112,7 +112,9 @@ class DOESource:
         doe: Choice,
         loaded: Sequence[LoadedDiscipline],
         study_space: DesignSpace | None,
+        may_all_fail: bool,
     ) -> None:
+        self._may_all_fail = may_all_fail
         names = section.disciplines
         check_names(names, [item.name for item in loaded], "discipline", "disciplines")
         with error_context("disciplines"):
@@ -131,7 +133,7 @@ class DOESource:
             name: value
             for item in loaded
             for name, value in item.discipline.io.input_grammar.defaults.items()
-            if name not in self.space and name not in self.system.task.output_names
+            if name not in self.space and name not in self.system.numeric_names
         }
 
         self._doe_name = doe.name
@@ -162,7 +164,7 @@ class DOESource:
         )
         errors = {row: s.reason for row, s in enumerate(simulations) if s.error}
         # Outputs with a NaN beside them may still serve a step that needs no other.
-        if not any(simulation.outputs for simulation in simulations):
+        if not (self._may_all_fail or any(s.outputs for s in simulations)):
             raise StudyError(f"Every simulation failed; the first: {errors[0]}")
 
         variables = self._inputs.copy()

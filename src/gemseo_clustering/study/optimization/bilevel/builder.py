@@ -15,6 +15,7 @@ from gemseo_clustering.study.errors import (
 )
 from gemseo_clustering.study.optimization.bilevel.sub_scenario import SubScenarioBuilder
 from gemseo_clustering.study.optimization.scenario import ScenarioBuilder
+from gemseo_clustering.study.progress import silence
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping, Sequence
@@ -106,7 +107,9 @@ class BiLevelBuilder(ScenarioBuilder):
             margins = [n for d in own for n in margin_names if n in d.io.output_grammar]
             scenarios.append(builder.create_solvable(own, margins))
         others = [discipline for discipline in disciplines if discipline not in taken]
-        return super().create([*scenarios, *others], margin_names, may_simulate)
+        # GEMSEO would warn of each coupling that it takes out of the design space.
+        with silence():
+            return super().create([*scenarios, *others], margin_names, may_simulate)
 
     def restrict(self, box: Box, start: Array) -> BiLevelBuilder:
         """Return the builder in which every level has other bounds and starts."""

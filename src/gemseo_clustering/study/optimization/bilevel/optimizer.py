@@ -11,16 +11,18 @@ from typing import TYPE_CHECKING
 
 from gemseo_clustering.study.optimization.goal import list_successes
 from gemseo_clustering.study.optimization.optimizer import Optimizer
-from gemseo_clustering.study.optimization.proposals import Proposal
-from gemseo_clustering.study.optimization.refinement import Refinement
-from gemseo_clustering.study.optimization.surrogate_model import SurrogateModel
+from gemseo_clustering.study.optimization.refinement.loop import Refinement
+from gemseo_clustering.study.optimization.refinement.proposals import Proposal
+from gemseo_clustering.study.optimization.surrogates.surrogate_model import (
+    SurrogateModel,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from gemseo_clustering.study.optimization.bilevel.builder import BiLevelBuilder
     from gemseo_clustering.study.optimization.goal import Evaluation
-    from gemseo_clustering.study.optimization.screening import Part
+    from gemseo_clustering.study.optimization.surrogates.screening import Part
     from gemseo_clustering.study.optimization.true_model import TrueModel
     from gemseo_clustering.study.output.step_result import StepResult
     from gemseo_clustering.study.samples import SampleTable

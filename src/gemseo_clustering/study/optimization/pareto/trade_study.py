@@ -18,7 +18,9 @@ from gemseo_clustering.study.optimization.pareto.front import Front
 from gemseo_clustering.study.optimization.pareto.plan import MNBI
 from gemseo_clustering.study.optimization.pareto.tracing import Tracer
 from gemseo_clustering.study.optimization.pareto.verification import Verification
-from gemseo_clustering.study.optimization.surrogate_model import SurrogateModel
+from gemseo_clustering.study.optimization.surrogates.surrogate_model import (
+    SurrogateModel,
+)
 from gemseo_clustering.study.optimization.verdict import Verdict
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.progress import LOGGER, create_bar, silence
@@ -30,8 +32,8 @@ if TYPE_CHECKING:
     from gemseo_clustering.study.optimization.box import Box
     from gemseo_clustering.study.optimization.goal import Evaluation
     from gemseo_clustering.study.optimization.pareto.plan import TradePlan
-    from gemseo_clustering.study.optimization.stand_in import StandIn
-    from gemseo_clustering.study.optimization.surrogate import Surrogate
+    from gemseo_clustering.study.optimization.surrogates.stand_in import StandIn
+    from gemseo_clustering.study.optimization.surrogates.surrogate import Surrogate
     from gemseo_clustering.study.optimization.true_model import TrueModel
     from gemseo_clustering.study.samples import SampleTable, Variables
     from gemseo_clustering.study.simulation.remote_discipline import RemoteDiscipline

@@ -14,8 +14,10 @@ from gemseo_clustering.study.optimization.pareto.dominance import (
     stack_costs,
 )
 from gemseo_clustering.study.optimization.pareto.subproblem import Subproblem
-from gemseo_clustering.study.optimization.proposals import Kind, Proposal
-from gemseo_clustering.study.optimization.surrogate_model import SurrogateModel
+from gemseo_clustering.study.optimization.refinement.proposals import Kind, Proposal
+from gemseo_clustering.study.optimization.surrogates.surrogate_model import (
+    SurrogateModel,
+)
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -25,8 +27,8 @@ if TYPE_CHECKING:
     from gemseo_clustering.study.optimization.pareto.families import Families
     from gemseo_clustering.study.optimization.pareto.subproblem import Scale
     from gemseo_clustering.study.optimization.scenario import ScenarioBuilder
-    from gemseo_clustering.study.optimization.screening import Part
-    from gemseo_clustering.study.optimization.surrogate import Surrogate
+    from gemseo_clustering.study.optimization.surrogates.screening import Part
+    from gemseo_clustering.study.optimization.surrogates.surrogate import Surrogate
     from gemseo_clustering.study.optimization.true_model import TrueModel
     from gemseo_clustering.study.samples import Variables
     from gemseo_clustering.study.simulation.remote_discipline import RemoteDiscipline

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
     from gemseo_clustering.engine.arrays import Array
     from gemseo_clustering.study.optimization.failures import Border
+    from gemseo_clustering.study.optimization.surrogates.trend import Trends
 
 _STEPS = 1e-5, 0.1
 """The relative steps of centred differences: the second is for a model with flats."""
@@ -43,26 +44,26 @@ class StandIn(Discipline):
     def __init__(
         self,
         name: str,
-        model: BaseRegressor,
         defaults: Variables,
         widths: Array,
         border: Border | None,
-        shifts: Variables,
+        model: BaseRegressor,
+        trends: Trends | None = None,
     ) -> None:
         """Create a discipline.
 
         Args:
             name: Its name.
-            model: The fitted regressor.
             defaults: The default value of each input, in the order of the border's.
             widths: The range of each component of the inputs.
             border: The border of the failures, if there is one.
-            shifts: What was added to the outputs that the regressor learnt.
+            model: The fitted regressor.
+            trends: What was taken out of its samples, if anything.
         """
         super().__init__(name)
-        self._model, self._defaults = model, defaults
+        self._model, self._trends, self._defaults = model, trends, defaults
         self._widths, self._border = widths, border
-        self._shifts: dict[str, Any] = dict.fromkeys(model.output_names, 0) | shifts
+        self._shifts: dict[str, Any] = dict.fromkeys(model.output_names, 0)
         self.margin_name = f"failure of {name}" if border else ""
         self.io.input_grammar.update_from_names(defaults)
         self.io.input_grammar.defaults = defaults
@@ -93,15 +94,22 @@ class StandIn(Discipline):
             name: np.broadcast_to(value, (size, value.shape[-1]))
             for name, value in self._read(inputs).items()
         }
+        points, trends = join_variables(inputs), self._trends
+        if trends:
+            inputs = split_variables(trends.warp(points), inputs)
         predicted = self._model.predict(inputs)
-        outputs = {n: predicted[n] - shift for n, shift in self._shifts.items()}
+        outputs = {name: predicted[name] for name in self._shifts}
+        columns = join_variables(outputs)
         if n_deviations and self.has_deviations:
             # Only an array is taken by all of GEMSEO's processes.
-            points = np.hstack([inputs[name] for name in self._model.input_names])
-            deviations = n_deviations * self._model.predict_std(points)
-            outputs = split_variables(join_variables(outputs) + deviations, outputs)
+            features = np.hstack([inputs[name] for name in self._model.input_names])
+            columns += n_deviations * self._model.predict_std(features)
+        if trends:
+            columns = trends.restore(points, columns)
+        outputs = split_variables(columns, outputs)
+        outputs = {name: outputs[name] - shift for name, shift in self._shifts.items()}
         if self._border:
-            outputs[self.margin_name] = self._border(join_variables(inputs))[:, None]
+            outputs[self.margin_name] = self._border(points)[:, None]
         return outputs
 
     def _read(self, values: Any) -> Variables:
@@ -120,7 +128,7 @@ class StandIn(Discipline):
         inputs = self._read(self.io.data)
         self.jac = {}
         # Several of GEMSEO's regressors have a wrong Jacobian, and the others none.
-        if isinstance(self._model, FuzzyMOERegressor):
+        if isinstance(self._model, FuzzyMOERegressor) and not self._trends:
             with suppress(NotImplementedError):
                 self.jac = self._model.predict_jacobian(inputs)
         if not self.jac:

@@ -17,11 +17,14 @@ if TYPE_CHECKING:
 _LEAST_GAIN = 1e-4
 """The relative gain in cost that is worth a simulation."""
 
+_RESTORATION = 0.9
+"""The share of the violations that a step towards feasibility may leave."""
+
 
 class Merit:
     """The cost plus an exact penalty on the violations, in units of cost."""
 
-    penalty = 1.0
+    penalty = 2.0
     """The weight of the violations against the cost, each over its spread."""
 
     def __init__(self, goal: Goal, typical: Variables) -> None:
@@ -50,14 +53,22 @@ class Merit:
 
     def approve(self, old: Variables, new: Variables) -> bool:
         """Tell whether a step is worth a simulation, and make feasibility worth it."""
-        goal = self._goal
-        before, after = self._sum_violations(old), self._sum_violations(new)
-        if goal.is_feasible(old) or after > 0.9 * before:
+        if not self.restores(old, new):
             return self.compute(old) - self.compute(new) > self.find_least_gain(old)
-        # A penalty is exact only if it outweighs the price of feasibility.
-        price = (goal.compute_cost(new) - goal.compute_cost(old)) / (before - after)
-        self.penalty = max(self.penalty, 2 * price / self._cost_spread)
+        self.prefer(new, old)
         return True
+
+    def restores(self, old: Variables, new: Variables) -> bool:
+        """Tell whether a step from an infeasible design lessens the violations."""
+        before, after = self._sum_violations(old), self._sum_violations(new)
+        return not self._goal.is_feasible(old) and after <= _RESTORATION * before
+
+    def prefer(self, better: Variables, worse: Variables) -> None:
+        """Raise the penalty so that a design beats one that has more violations."""
+        # A penalty is exact only if it outweighs the price of feasibility.
+        price = self._goal.compute_cost(better) - self._goal.compute_cost(worse)
+        price /= self._sum_violations(worse) - self._sum_violations(better)
+        self.penalty = max(self.penalty, 2 * price / self._cost_spread)
 
     def _sum_violations(self, values: Variables) -> Any:
         return (self._goal.compute_violations(values) / self._spreads).sum(axis=-1)

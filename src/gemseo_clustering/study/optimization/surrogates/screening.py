@@ -8,7 +8,8 @@ import numpy as np
 from gemseo.core.coupling_structure import CouplingStructure
 from scipy.special import log_expit, log_ndtr, ndtr
 
-from gemseo_clustering.study.optimization.stand_in import StandIn
+from gemseo_clustering.data.columns import LARGEST
+from gemseo_clustering.study.optimization.surrogates.stand_in import StandIn
 from gemseo_clustering.study.samples import Variables, join_variables
 from gemseo_clustering.study.simulation.remote_discipline import RemoteDiscipline
 
@@ -30,6 +31,8 @@ _N_CALLS = 200
 """The runs of true disciplines that one prediction of the candidates may take."""
 
 _TINY = 1e-300
+
+_MAX_DEVIATIONS = 1e6
 
 
 class Screen:
@@ -64,7 +67,7 @@ class Screen:
             inputs = {n: values[n] for n in discipline.io.input_grammar if n in values}
             if not inputs:
                 continue
-            works = np.isfinite(join_variables(inputs)).all(axis=1)
+            works = abs(join_variables(inputs)).max(axis=1) < LARGEST
             inputs = {name: value[works] for name, value in inputs.items()}
             if not works.any():
                 outputs = dict.fromkeys(discipline.io.output_grammar, np.empty((0, 1)))
@@ -84,7 +87,7 @@ class Screen:
         probabilities of being feasible and of not failing. With no feasible design
         to improve on, it is those probabilities alone.
         """
-        means, shifted = self.predict(designs), self.predict(designs, 1)
+        means, below, above = (self.predict(designs, n) for n in (0, -1, 1))
         with np.errstate(all="ignore"):
             ratings = np.zeros(len(join_variables(designs)))
             for name in self.margin_names:
@@ -92,14 +95,27 @@ class Screen:
             for constraint, excess in zip(
                 goal.constraints, goal.compute_excesses(means), strict=True
             ):
-                name = constraint.output_name
-                deviations = abs(shifted[name] - means[name]) + _TINY
-                ratings += log_ndtr((-excess / deviations).clip(-1e6)).sum(axis=1)
+                quantiles = (v[constraint.output_name] for v in (below, means, above))
+                z = -np.sign(excess) * _count_deviations(constraint.value, *quantiles)
+                ratings += log_ndtr(z.clip(-_MAX_DEVIATIONS)).sum(axis=1)
             if best_cost is not None:
                 costs = goal.compute_cost(means)
-                deviations = abs(goal.compute_cost(shifted) - costs) + _TINY
+                hopes = np.minimum(goal.compute_cost(below), goal.compute_cost(above))
+                deviations = abs(costs - hopes) + _TINY
                 z = (best_cost - costs) / deviations
                 density = np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi)
                 gains = (best_cost - costs) * ndtr(z) + deviations * density
                 ratings += np.log(gains.clip(0))
         return np.where(np.isnan(ratings), -np.inf, ratings)
+
+
+def _count_deviations(limit: float, below: Array, middle: Array, above: Array) -> Array:
+    """Return the standard deviations from a prediction to a limit.
+
+    The law is the shifted log-normal one that has three given quantiles, one deviation
+    apart. A normal law would leave a fair chance to a ratio that is predicted at 100.
+    """
+    up, down = above - middle, middle - below
+    normal, skew = (limit - middle) / (up + _TINY), np.log(up / down)
+    skewed = np.log1p((normal * np.expm1(skew)).clip(-1)) / skew
+    return abs(np.where(np.isfinite(skew) & (skew != 0), skewed, normal))

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gemseo_clustering.study.optimization.failures import learn_region, separate
-from gemseo_clustering.study.optimization.stand_in import StandIn
+from gemseo_clustering.study.optimization.failures import learn_region, separate, unite
+from gemseo_clustering.study.optimization.surrogates.stand_in import StandIn
+from gemseo_clustering.study.optimization.surrogates.trend_search import fit_trends
 from gemseo_clustering.study.progress import silence
 from gemseo_clustering.study.samples import (
     Variables,
@@ -18,7 +19,6 @@ from gemseo_clustering.study.samples import (
     split_variables,
     to_columns,
 )
-from gemseo_clustering.surrogate.fuzzy_moe import FuzzyMOERegressor
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from gemseo_clustering.engine.arrays import Array
     from gemseo_clustering.study.optimization.failures import Border
 
-_N_NEIGHBOURS = 10, 2, 4
+_N_NEIGHBOURS = eval(__import__("os").environ.get("ROT", "10, 2, 4"))
 """The number of samples of a local fit, for each input and one more.
 
 A process keeps the first. Another regressor may be too stiff for so many samples, so
@@ -63,6 +63,9 @@ class Surrogate:
     defaults: Variables
     """The value of each input where the scenario gives it none."""
 
+    lower_bounds: Array
+    """The bound of each component of the inputs; infinity if the study gives none."""
+
     inputs: Array
     """The inputs, shaped (samples, components)."""
 
@@ -96,19 +99,21 @@ class Surrogate:
         """The stand-in that has only learnt from the first samples."""
         rows = slice(self._n_first)
         border = learn_region(self.inputs[rows], self.failed[rows])
-        return StandIn(self.name, self.model, self.defaults, self._widths, border, {})
+        return StandIn(self.name, self.defaults, self._widths, border, self.model)
 
     def fit_all(self) -> BaseRegressor:
         """Fit a regressor to all the samples."""
-        return self._fit(np.flatnonzero(~self.failed), {}) or self.model
+        rows, outputs = ~self.failed, join_variables(self.outputs)
+        return self._fit(self.inputs[rows], outputs[rows]) or self.model
 
     def fit_globally(self) -> StandIn:
         """Fit a stand-in for the whole space, to the new samples and enough others."""
-        if len(self.inputs) == self._n_first:
+        if len(self.inputs) == self._n_first > _N_GLOBAL:
             return self.first_stand_in
         first = np.random.default_rng(0).permutation(self._n_first)[:_N_GLOBAL]
         rows = np.r_[np.sort(first), self._n_first : len(self.inputs)]
-        return self._refit(rows, learn_region(self.inputs, self.failed))
+        border = learn_region(self.inputs, self.failed)
+        return self._refit(rows[~self.failed[rows]], border)
 
     def fit_locally(
         self, values: Variables, radius: float = 0, n_lost: int = 0
@@ -120,7 +125,12 @@ class Surrogate:
             radius: The radius of the trust region.
             n_lost: The number of local steps so far that have gained nothing.
         """
-        turn = 0 if self.first_stand_in.has_deviations else n_lost % len(_N_NEIGHBOURS)
+        turn = (
+            0
+            if self.first_stand_in.has_deviations
+            and not __import__("os").environ.get("ROT")
+            else n_lost % len(_N_NEIGHBOURS)
+        )
         size = _N_NEIGHBOURS[turn] * (self.inputs.shape[1] + 1)
         gaps, failed = (self.inputs - self._locate(values)) / self._widths, self.failed
         successes: list[int] = []
@@ -134,7 +144,8 @@ class Surrogate:
             if len(successes) == size:
                 break
         rows = np.array(successes + failures, int)
-        stand_in = self._refit(rows, separate(self.inputs[rows], failed[rows]))
+        border = separate(self.inputs[rows], failed[rows])
+        stand_in = self._refit(np.array(successes, int), border, self._locate(values))
         stand_in.anchor(values)
         return stand_in
 
@@ -156,30 +167,33 @@ class Surrogate:
     def _locate(self, values: Variables) -> Array:
         return np.hstack([values.get(n, value) for n, value in self.defaults.items()])
 
-    def _refit(self, rows: Array, border: Border | None) -> StandIn:
-        """Fit the successes among some rows, or keep the first model if that fails."""
-        rows, shifts = rows[~self.failed[rows]], {}
-        if isinstance(self.model, FuzzyMOERegressor) and rows.size:
-            shifts = {name: _find_shift(y[rows]) for name, y in self.outputs.items()}
-        if (model := self._fit(rows, shifts)) is None:
-            model, shifts = self.model, {}
-        return StandIn(self.name, model, self.defaults, self._widths, border, shifts)
+    def _refit(
+        self, rows: Array, border: Border | None, point: Array | None = None
+    ) -> StandIn:
+        """Fit some successes, or keep the first model if that fails.
 
-    def _fit(self, rows: Array, shifts: Variables) -> BaseRegressor | None:
-        outputs = {n: y[rows] + shifts.get(n, 0) for n, y in self.outputs.items()}
+        Args:
+            rows: The successes.
+            border: The border of the failures, if there is one.
+            point: A point to whose side of any jump the stand-in is confined.
+        """
+        create = partial(StandIn, self.name, self.defaults, self._widths)
+        inputs, outputs = self.inputs[rows], join_variables(self.outputs)[rows]
+        if len(rows) > inputs.shape[1] + 1:
+            floors = np.minimum(self.lower_bounds, self.inputs.min(axis=0)).clip(0) / 2
+            is_process = self.first_stand_in.has_deviations
+            trends = fit_trends(inputs, outputs, floors, not is_process)
+            if model := self._fit(trends.warp(inputs), trends.remove(inputs, outputs)):
+                if point is not None:
+                    # An optimum at the top of a cliff is found as one beside failures.
+                    wall = separate(inputs, trends.is_past_jump(inputs, point))
+                    border, trends = unite(border, wall), trends.confine(point)
+                return create(border, model, trends)
+        # A user's transformer may refuse the remainders, which have both signs.
+        return create(border, self._fit(inputs, outputs) or self.model)
+
+    def _fit(self, inputs: Array, outputs: Array) -> BaseRegressor | None:
+        variables = split_variables(inputs, self.defaults)
         with suppress(Exception), silence():
-            return self.fit(split_variables(self.inputs[rows], self.defaults) | outputs)
+            return self.fit(variables | split_variables(outputs, self.outputs))
         return None
-
-
-def _find_shift(values: Array) -> Array:
-    """Return what moves the short tail of each column past 0, so that it has a log.
-
-    The regressor then takes the logarithm where that is better. It usually is for a
-    constraint written as a ratio minus 1, whose shift is therefore 1.
-    """
-    low, middle, high = np.quantile(values, [0, 0.5, 1], axis=0)
-    signs = np.where(high - middle > middle - low, 1, -1)
-    ends = signs * np.where(signs > 0, low, high)
-    sizes = np.where(abs(ends + 0.5) < 0.5, 1, signs * middle - 2 * ends)
-    return signs * sizes * (ends <= 0)

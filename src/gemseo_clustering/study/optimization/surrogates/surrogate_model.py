@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gemseo_clustering.study.optimization.screening import Part, Screen
 from gemseo_clustering.study.optimization.search import Search
+from gemseo_clustering.study.optimization.surrogates.screening import Part, Screen
 from gemseo_clustering.study.samples import Variables
 
 if TYPE_CHECKING:
@@ -62,6 +62,23 @@ class SurrogateModel:
         """Return the logarithm of the gain to expect from each of some designs."""
         return self.screen.rate(self.goal, self.box.split(designs), best_cost)
 
+    def estimate_costs(self, designs: Array) -> Array:
+        """Return the cost of each design and that less a deviation, in two rows."""
+        variables = self.box.split(designs)
+        costs = [
+            self.goal.compute_cost(self.screen.predict(variables, n)) for n in (0, 1)
+        ]
+        return np.array([costs[0], costs[0] - abs(costs[1] - costs[0])])
+
+    def add_couplings(self, box: Box) -> Box:
+        """Return the box of the search, given that of the design variables."""
+        full = self.search.functions.box
+        lower, upper = (
+            full.join(full.split(bound) | box.split(part))
+            for bound, part in ((full.lower, box.lower), (full.upper, box.upper))
+        )
+        return replace(full, lower=lower, upper=upper)
+
     def optimize(
         self, starts: Sequence[Variables], box: Box, candidates: Array | None = None
     ) -> Evaluation | None:
@@ -72,12 +89,7 @@ class SurrogateModel:
             box: The bounds of the design variables.
             candidates: Some designs, the best of which is one more start.
         """
-        full = self.search.functions.box
-        lower, upper = (
-            full.join(full.split(bound) | box.split(part))
-            for bound, part in ((full.lower, box.lower), (full.upper, box.upper))
-        )
-        full = replace(full, lower=lower, upper=upper)
+        full = self.add_couplings(box)
         if candidates is not None:
             starts = [*starts, *self._pick(candidates)]
         found = [self.search.run(start, full) for start in starts]

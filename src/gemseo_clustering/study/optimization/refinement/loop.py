@@ -1,59 +1,41 @@
 """Refinement: optimise the surrogates, simulate the result, learn it, and repeat.
 
 Local steps refit the surrogates around the best simulated design and optimise them in
-a trust region (Alexandrov, Dennis, Lewis and Torczon, 1998). The other steps look for
-the greatest expected improvement, around that region or over the whole space.
+a trust region. The other steps look for the greatest expected improvement, around that
+region or over the whole space.
 """
 
 from __future__ import annotations
 
-from functools import cache, partial
-from itertools import chain, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gemseo_clustering.study.optimization.goal import Evaluation
-from gemseo_clustering.study.optimization.infill import exploit, explore, poll
-from gemseo_clustering.study.optimization.merit import Merit
-from gemseo_clustering.study.optimization.proposals import (
+from gemseo_clustering.study.optimization.goal import Evaluation, list_successes
+from gemseo_clustering.study.optimization.refinement.merit import Merit
+from gemseo_clustering.study.optimization.refinement.planner import Planner
+from gemseo_clustering.study.optimization.refinement.proposals import (
     Batch,
-    Kind,
     Proposal,
     read_batches,
     write_batches,
 )
-from gemseo_clustering.study.optimization.surrogate_model import SurrogateModel
+from gemseo_clustering.study.optimization.refinement.trust_region import TrustRegion
+from gemseo_clustering.study.optimization.surrogates.surrogate_model import (
+    SurrogateModel,
+)
 from gemseo_clustering.study.progress import create_bar
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Iterator, Sequence
+    from collections.abc import Sequence
     from pathlib import Path
 
-    from gemseo_clustering.engine.arrays import Array
     from gemseo_clustering.study.optimization.scenario import ScenarioBuilder
-    from gemseo_clustering.study.optimization.screening import Part
-    from gemseo_clustering.study.optimization.stand_in import StandIn
-    from gemseo_clustering.study.optimization.surrogate import Surrogate
+    from gemseo_clustering.study.optimization.surrogates.screening import Part
+    from gemseo_clustering.study.optimization.surrogates.stand_in import StandIn
+    from gemseo_clustering.study.optimization.surrogates.surrogate import Surrogate
     from gemseo_clustering.study.optimization.true_model import TrueModel
     from gemseo_clustering.study.simulation.remote_discipline import RemoteDiscipline
-
-_CYCLE: tuple[Kind, ...] = ("local", "exploration", "local", "local", "nearby", "local")
-"""The kinds of step, in turn."""
-
-_FALLBACKS: tuple[Kind, ...] = ("local", "poll", "exploration", "nearby")
-"""The kinds to try, in order, when the one whose turn it is promises nothing."""
-
-_RADIUS = 0.25
-"""The first half-width of the trust region, as a share of the ranges."""
-
-_LEAST_RADIUS = 0.01
-_RESTART_RADIUS = 0.1
-"""Under the first, a trust region is stuck on a crease, and opens to the second."""
-
-_SHRINKAGE = 0.5
-_FAILURE_SHRINKAGE = 0.7
-"""Its factor after a step that gains nothing, and after one that fails."""
 
 _PROGRESS = 10
 """How many least gains count as progress."""
@@ -63,8 +45,10 @@ _PATIENCE = 6
 """Simulations without progress, by variable, before the surrogates are believed when
 they promise nothing, and before the refinement ends whatever they promise."""
 
-_SAME = 1e-7
-"""The relative distance under which two designs are the same."""
+_N_FORESEEN = 2
+_FORESIGHT = 0.2
+"""The surrogates are also believed once they have predicted this many explorations in a
+row, each to within this share of how much worse than the best design it was."""
 
 
 class Refinement:
@@ -106,8 +90,8 @@ class Refinement:
         self.true_model, self._box = true_model, true_model.box
         self._surrogates, self._others = surrogates, others
         self._first_proposals = first_proposals
-        self._radius = _RADIUS
-        self._n_stalled = self._n_lost = 0
+        self._region = TrustRegion(self._box)
+        self._n_stalled = 0
         self.steps = []
         model = self._assemble([s.first_stand_in for s in surrogates])
         designs = model.draw(self._box, np.random.default_rng(0))
@@ -151,7 +135,7 @@ class Refinement:
 
     def _learn(self, proposals: list[Proposal]) -> None:
         """Simulate a batch, and give its results to the surrogates."""
-        previous = self._find_leaders()[0]
+        previous, previous_best = self._find_leaders()
         evaluations = self.true_model.simulate([p.design for p in proposals])
         for proposal, evaluation in zip(proposals, evaluations, strict=True):
             self.steps.append((proposal, evaluation))
@@ -171,88 +155,54 @@ class Refinement:
                 self._n_stalled, self._milestones = 0, leaders
 
         if previous and (centre := leaders[0]):
-            self._resize(previous, centre, self.steps[-len(proposals) :])
-
-    def _resize(
-        self,
-        old: Evaluation,
-        centre: Evaluation,
-        batch: list[tuple[Proposal, Evaluation]],
-    ) -> None:
-        """Widen the trust region if its centre has moved, or else shrink it."""
-        measure = partial(self._box.measure_distances, old.design)
-        lengths = [min(p.radius, measure(p.design)) for p, _ in batch if p.radius]
-        if centre is not old:
-            self._radius = min(
-                max(self._radius, 2 * measure(centre.design)), 2 * _RADIUS
-            )
-        elif lengths:
-            self._n_lost += 1
-            self._radius = max(min(lengths), self._radius / 4)
-            has_failed = all(evaluation.error for _, evaluation in batch)
-            self._radius *= _FAILURE_SHRINKAGE if has_failed else _SHRINKAGE
-            if self._radius < _LEAST_RADIUS:
-                self._radius = _RESTART_RADIUS
+            if centre is not previous:
+                self._region.widen(previous, centre)
+            elif leaders[1] is previous_best:
+                self._region.shrink(centre, self.steps[-len(proposals) :])
 
     def _propose(self, room: int) -> list[Proposal]:
         """Choose a batch of new designs; none means that nothing is left to gain."""
         centre, best = self._find_leaders()
         if best and self._n_stalled >= _PATIENCE * (len(self._box.widths) + 1):
             return []
-        known = [evaluation.design for evaluation in self.true_model.evaluations]
-
-        def keep_new(proposals: Iterable[Proposal]) -> Iterator[Proposal]:
-            for proposal in proposals:
-                designs = np.reshape(known, (-1, len(proposal.design)))
-                if all(self._box.measure_distances(designs, proposal.design) > _SAME):
-                    known.append(proposal.design)
-                    yield proposal
-
+        planner = self._create_planner()
+        if (
+            best
+            and centre
+            and self._merit.restores(centre.values, best.values)
+            and not planner.can_restore_feasibility()
+        ):
+            # The centre is cheap only because it is stuck outside the constraints.
+            for evaluation in list_successes(self.true_model.evaluations):
+                if self._merit.restores(evaluation.values, best.values):
+                    self._merit.prefer(best.values, evaluation.values)
+            planner = self._create_planner()
         size = min(room, self.true_model.simulator.settings.n_processes)
-        proposals = [*islice(keep_new(self._first_proposals), size)]
-        generate = self._prepare_steps(centre, best, known)
-        sources = {kind: keep_new(generate(kind)) for kind in _FALLBACKS}
-        while len(proposals) < size:
-            turn = _CYCLE[(len(self.steps) + len(proposals)) % len(_CYCLE)]
-            offers = chain(*(sources[kind] for kind in (turn, *_FALLBACKS)))
-            if not (new := next(offers, None)):
-                break
-            proposals.append(new)
-            if new.kind == "poll":
-                # Its steps need no refit between them.
-                proposals += islice(sources["poll"], room - len(proposals))
-        return proposals
+        return planner.propose(self._first_proposals, size, room)
 
-    def _prepare_steps(
-        self, centre: Evaluation | None, best: Evaluation | None, known: list[Array]
-    ) -> Callable[[Kind], Iterator[Proposal]]:
-        """Return what yields the steps of a kind, fitting models only when needed."""
-        box, radius, surrogates = self._box, self._radius, self._surrogates
-        cost = self._goal.compute_cost(best.values) if best else None
-        gain = self._merit.find_least_gain(best.values) if best else 0
-        is_believed = self._n_stalled > _DISTRUST * len(box.widths)
-        may_explore = not best or any(
-            s.first_stand_in.has_deviations for s in surrogates
+    def _create_planner(self) -> Planner:
+        centre, best = self._find_leaders()
+        is_stalled = self._n_stalled > _DISTRUST * len(self._box.widths)
+        return Planner(
+            self._assemble,
+            self._surrogates,
+            self._goal,
+            self._merit,
+            self._region,
+            self.steps,
+            self.true_model.evaluations,
+            centre,
+            best,
+            is_believed=is_stalled or bool(best and self._has_foreseen(best)),
         )
 
-        @cache
-        def fit_locally() -> SurrogateModel:
-            assert centre
-            return self._assemble(
-                [s.fit_locally(centre.values, radius, self._n_lost) for s in surrogates]
-            )
-
-        def generate(kind: Kind) -> Iterator[Proposal]:
-            if kind == "local" and centre:
-                yield from exploit(fit_locally(), self._merit, centre, radius)
-            elif kind == "poll" and centre:
-                step = np.clip(radius, 2 * _LEAST_RADIUS, _RESTART_RADIUS)
-                yield from poll(fit_locally(), centre.design, step, known)
-            elif kind == "nearby" and centre and may_explore:
-                near = box.shrink(centre.design, max(2 * radius, _RESTART_RADIUS / 2))
-                yield from explore(kind, fit_locally(), near, cost, gain, known)
-            elif kind == "exploration" and may_explore:
-                model = self._assemble([s.fit_globally() for s in surrogates])
-                yield from explore(kind, model, box, cost, gain * is_believed, known)
-
-        return generate
+    def _has_foreseen(self, best: Evaluation) -> bool:
+        """Tell whether the last explorations turned out as poor as predicted."""
+        merit = self._merit.compute
+        far = [step for step in self.steps if step[0].kind == "exploration"]
+        return len(far) >= _N_FORESEEN and all(
+            not e.error
+            and abs(merit(p.predicted) - merit(e.values))
+            < _FORESIGHT * (merit(e.values) - merit(best.values))
+            for p, e in far[-_N_FORESEEN:]
+        )

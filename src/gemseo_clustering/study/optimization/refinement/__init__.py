@@ -1,0 +1,1 @@
+"""The loop that spends true simulations on the optimum of the surrogates."""

@@ -1,0 +1,1 @@
+"""The surrogates of a scenario: their refits, and the model that they form."""
