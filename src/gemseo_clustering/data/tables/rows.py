@@ -30,10 +30,7 @@ def split(text: str, separator: str) -> list[str]:
     end = re.escape(separator)
     cell = _WORD if separator == " " else rf"( *{_QUOTED.pattern} *|[^{end}]*){end}"
     cells = (c.strip(" ") for c in re.findall(cell, text.rstrip("\n") + separator))
-    return [
-        c[1:-1].replace('""', '"').strip(" ") if _QUOTED.fullmatch(c) else c
-        for c in cells
-    ]
+    return [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells]
 
 
 def has_lone_quotes(texts: list[str], separator: str) -> bool:

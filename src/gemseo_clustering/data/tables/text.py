@@ -36,6 +36,8 @@ _CELLS_PER_BLOCK = 20_000
 _DIGITS_TO_KEEP = re.compile(r"0\d+|[-+]?\d{16,}")
 """Whole numbers that a float would not give back."""
 
+_load = partial(np.loadtxt, comments=None, quotechar='"', unpack=True, ndmin=1)
+
 
 class _LateTextError(Exception):
     """A column that starts with numbers holds text further down."""
@@ -95,22 +97,23 @@ class Grid:
         """Read the samples, given the other rows; the numbers go into one matrix."""
         names, header = self._names, self._header
         numeric = [] if keeps_text else [*filter(self._is_numeric, names)]
-        # NumPy's codes for floats and for objects.
-        kinds = "".join(np.where(np.isin(range(max(names) + 1), numeric), "d", "O"))
-        texts: dict[int, list[np.ndarray]] = {n: [] for n in names if kinds[n] == "O"}
+        texts: dict[int, list[np.ndarray]] = {n: [] for n in names.keys() - numeric}
+        # The columns that NumPy may parse itself, until they have a missing value.
+        plain = {*numeric} if self._decimal == "." else set()
         matrix, lines = np.empty((0, len(numeric))), []
         rows = chain(self._samples, rows)
-        while block := dict(islice(rows, max(_CELLS_PER_BLOCK // len(kinds), 100))):
+        while block := dict(islice(rows, max(_CELLS_PER_BLOCK // len(names), 100))):
             lines.append(np.array([*block], dtype=np.int32))
-            cells = self._split_block(block, kinds)
+            cells = self._split_block(block, plain)
             # Grown in place, so that the numbers are never held twice.
             matrix.resize(len(matrix) + len(block), len(numeric), refcheck=False)
             for column, position in enumerate(numeric):
                 matrix[-len(block) :, column], is_text = self._parse(cells[position])
                 if is_text.any():
                     raise _LateTextError
+            plain -= {*compress(numeric, np.isnan(matrix[-len(block) :]).sum(axis=0))}
             for position, parts in texts.items():
-                parts.append(np.array(cells[position], dtype=TEXT))
+                parts.append(np.strings.strip(np.array(cells[position], TEXT), " "))
         columns = {n: np.concatenate(texts.pop(n)) for n in [*texts]}
         columns |= dict(zip(numeric, matrix.T, strict=True))
         last = columns[max(names)]
@@ -159,22 +162,14 @@ class Grid:
         has_text = is_text.any() or any(map(_DIGITS_TO_KEEP.fullmatch, cells))
         return bool(is_chosen) and not (is_label or has_text or np.isnan(numbers).all())
 
-    def _split_block(self, block: dict[int, str], kinds: str) -> list[Any]:
+    def _split_block(self, block: dict[int, str], plain: set[int]) -> list[Any]:
         """Return the columns of some rows; those that have no name must be empty."""
-        texts, separator = [*block.values()], self._separator
-        load = partial(
-            np.loadtxt, texts, comments=None, quotechar='"', unpack=True, ndmin=1
-        )
-        if len(self._names) == len(kinds) and not has_lone_quotes(texts, separator):
-            # NumPy is much faster, but takes full rows only, and plain numbers or text.
-            for attempt in [kinds] * (self._decimal == ".") + ["O" * len(kinds)]:
-                with suppress(ValueError):
-                    dtype = [("", kind) for kind in attempt]
-                    loaded = load(dtype, delimiter=separator.strip(" ") or None)
-                    return [
-                        [c.strip(" ") for c in cells] if kind == "O" else cells
-                        for cells, kind in zip(loaded, kinds, strict=True)
-                    ]
+        texts, width = [*block.values()], max(self._names) + 1
+        if len(self._names) == width and not has_lone_quotes(texts, self._separator):
+            dtype = [("", float if n in plain else object) for n in range(width)]
+            mark = self._separator.strip(" ") or None
+            with suppress(ValueError):  # NumPy is faster, but takes full rows only.
+                return [*_load(texts, dtype, delimiter=mark)]
         rows = [*map(self._split, texts)]
         columns = [*zip_longest(*rows, fillvalue="")]
         for position in {*range(len(columns))} - self._names.keys():
@@ -187,4 +182,4 @@ class Grid:
                 )
         for line in compress(block, (not row for row in rows)):
             self._skipped.append(f"line {line} (no gap shows which cell it lacks)")
-        return columns + [[""] * len(rows)] * (len(kinds) - len(columns))
+        return columns + [[""] * len(rows)] * (width - len(columns))

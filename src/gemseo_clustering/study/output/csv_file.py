@@ -49,9 +49,7 @@ def _format_rows(columns: Iterable[np.ndarray]) -> bytes:
         if kind == "f":
             parts.append(_format_floats([np.ma.filled(c, np.nan) for c in group]))
         else:
-            for cells in (column.tolist() for column in group):
-                texts = {cell: _format_text(cell) for cell in {*cells}}
-                parts.append([texts[cell] for cell in cells])
+            parts += map(_format_cells, group)
     return b"\r\n".join(map(b",".join, zip(*parts, strict=True))) + b"\r\n"
 
 
@@ -64,10 +62,17 @@ def _format_floats(columns: list[np.ndarray]) -> list[bytes]:
     )
 
 
+def _format_cells(column: np.ndarray) -> list[bytes]:
+    """Return the cells of a column of texts, integers or flags, which often repeat."""
+    cells = column.tolist()
+    texts = {cell: _format_text(cell) for cell in {*cells}}
+    return [texts[cell] for cell in cells]
+
+
 def _format_text(cell: object) -> bytes:
     """Return a cell, with an apostrophe before it if it would be a formula."""
     text = "" if cell is None else str(cell)
-    text = f"'{text}" if _FORMULA.match(text) else text
-    return (
-        '"{}"'.format(text.replace('"', '""')) if _SPECIAL.search(text) else text
-    ).encode()
+    if not text.isalnum():
+        text = f"'{text}" if _FORMULA.match(text) else text
+        text = '"{}"'.format(text.replace('"', '""')) if _SPECIAL.search(text) else text
+    return text.encode()
