@@ -81,6 +81,7 @@ def values(samples):
         'durée,y,note\n1.5,-20,"a\nb" \n2.25,4e-3,c\n7,0.1,d\n',
         CLEAN.replace(",", " ").replace("\n", "\n\f\n"),
         "   durée      y\n4   1.50    -20\n2   2.25  0.004\n9   7.00    0.1\n",
+        "Date,2024-01-01\n,durée,y\n5,1.5,-20\n2,2.25,4e-3\n9,7,0.1\n",
         "durée,y,unused\n1.5,-20,\n2.25,4e-3,\n7,0.1,\n",
     ],
 )
@@ -227,7 +228,7 @@ def test_the_header_of_numpy_savetxt_names_the_right_columns(read, tmp_path):
 
 def test_a_name_with_a_space_may_not_shift_the_others(read):
     rows = "\n1.5 -20\n2.25 4\n"
-    with pytest.raises(StudyError, match=r"3 words for fewer columns.*quotes"):
+    with pytest.raises(StudyError, match=r"more words than the 2 columns.*quotes"):
         read("wing span mass" + rows)
     expected = {"wing span": [1.5, 2.25], "mass": [-20, 4]}
     assert values(read('"wing span" mass' + rows)) == expected
@@ -376,6 +377,14 @@ def test_a_short_row_that_shows_no_gap_is_set_aside(read, gap):
     samples = read("xxx yyy zzz\n1.5 2.5 3.5\n4.5 6.5\n7.5 8.5 9.5\n".replace(" ", gap))
     assert np.isnan([column[1] for column in samples.columns.values()]).all()
     assert samples.summary["skipped"][0].startswith("line 3 ")
+
+
+def test_a_column_that_is_long_empty_between_spaces_shifts_no_other(read):
+    full, short = "  1.5  2.5  3.5\n", "  4.5       6.5\n"
+    samples = read("    x    y    z\n" + 30 * full + 40 * short, columns=["z"])
+    assert values(samples)["z"] == [3.5] * 30 + [6.5] * 40
+    with pytest.raises(StudyError, match="more words than the 2 columns"):
+        read("    x    y    z\n" + 300 * short + 400 * full)
 
 
 def test_a_remark_may_be_left_out_between_spaces(read):

@@ -92,7 +92,7 @@ def find_header(rows: list[list[str]], lines: list[int], table: TableOptions) ->
 
     rows[best][0] = re.sub(r"^Unnamed: \d+$", "", rows[best][0])
     names, stop, units = rows[best], best + 1, list[str]()
-    if best and not shares[best - 1]:
+    if best and not any(map(_MEASURE.search, rows[best - 1])):
         above = np.where((grid[best:] != "").any(axis=0), grid[best - 1], "")
         names = _complete_names(names, above.tolist())
     while stop < len(rows) and (is_rule(rows[stop]) or is_units(stop)):

@@ -96,15 +96,15 @@ def _is_one_row(parts: list[str], separator: str, line: int) -> bool:
     """Tell a cell with line breaks from the rows between two lone quotes."""
     rows = [split(text, separator) for text in parts if text.strip()]
     first, last, width = rows[0], rows[-1], len(split("".join(parts), separator))
-    is_full = len(first) == len(last) == width
-    if not is_full and (len(rows) <= _FEW_LINES or len(last) < width):
+    is_full, is_short = len(first) == len(last) == width, len(rows) <= _FEW_LINES
+    if not is_full and (is_short or len(last) < width):
         return True
     numbers, is_text = parse_numbers([*zip_longest(*rows, fillvalue="")], EITHER_MARK)
     has_numbers = np.isfinite(numbers).any(axis=0)
     is_sample = has_numbers & ~is_text[np.isfinite(numbers).mean(axis=1) >= 0.5].any(0)
     if '"' in first and '"' in last and has_numbers.mean() > _MAX_SAMPLE_SHARE:
         return False  # Ditto marks.
-    if is_sample.mean() <= _MAX_SAMPLE_SHARE:
+    if (is_sample if is_short else has_numbers).mean() <= _MAX_SAMPLE_SHARE:
         return True
     raise TableError(
         f"Lines {line} to {line + len(parts) - 1} are between two quotes, but look "
@@ -112,13 +112,19 @@ def _is_one_row(parts: list[str], separator: str, line: int) -> bool:
     )
 
 
+def _is_mostly_numbers(words: list[str]) -> bool:
+    return bool(np.isfinite(parse_numbers(words, EITHER_MARK)[0]).mean() > 0.5)
+
+
 class SpacedLayout:
     """Where the cells are between spaces, at which an empty one leaves no word."""
 
     def __init__(self, head: list[str]) -> None:
-        texts = [text for text in head[len(head) // 2 :] if text[0] not in "#%"] or head
-        self._width = max(len(split(text, " ")) for text in texts)
-        full = [text for text in texts if len(split(text, " ")) == self._width]
+        texts = [text for text in head if _is_mostly_numbers(split(text, " "))]
+        texts += [text for text in head[len(head) // 2 :] if text[0] not in "#%"]
+        texts = texts or head
+        self.width = max(len(split(text, " ")) for text in texts)
+        full = [text for text in texts if len(split(text, " ")) == self.width]
         self._gaps = {gap for text in full for gap in _WORD.split(text)[1:-1]}
         spans = np.array([[word.span() for word in _WORD.finditer(t)] for t in full])
         self._starts, self._ends = spans[..., 0].min(axis=0), spans[..., 1].max(axis=0)
@@ -131,9 +137,9 @@ class SpacedLayout:
         words, starts, ends = split(text, " "), self._starts, self._ends
         if len(words) > self._last:
             return words
-        if self._gaps == {" "} and len(cells := text.split(" ")) == self._width:
+        if self._gaps == {" "} and len(cells := text.split(" ")) == self.width:
             return [cell.strip('"\n') for cell in cells]
-        cells = [""] * self._width
+        cells = [""] * self.width
         for word, match in zip(words, _WORD.finditer(text), strict=True):
             columns = np.flatnonzero((starts < match.end()) & (match.start() < ends))
             if len(columns) != 1 or cells[columns[0]]:
@@ -147,4 +153,4 @@ class SpacedLayout:
     def split_heading(self, text: str) -> list[str]:
         """Split a line that may be above the samples, after its comment mark."""
         words = self.split(text) or split(text, " ")
-        return words[1:] if words[0] in ("#", "%") and words[self._width :] else words
+        return words[1:] if words[0] in ("#", "%") and words[self.width :] else words

@@ -80,6 +80,7 @@ class Grid:
             raise TableError(f"A table has at most {MAX_COLUMNS:,} columns.")
         rows = [row + [""] * (width - len(row)) for row in rows]
 
+        self._width = layout.width if layout else width
         self._header = header = find_header(rows, lines, table)
         start, stop = header.rows.start, header.rows.stop
         self._line, self._samples = lines[start], [*head.items()][stop:]
@@ -116,13 +117,8 @@ class Grid:
                 parts.append(np.strings.strip(np.array(cells[position], TEXT), " "))
         columns = {n: np.concatenate(texts.pop(n)) for n in [*texts]}
         columns |= dict(zip(numeric, matrix.T, strict=True))
-        last = columns[max(names)]
-        if self._separator == " " and last.dtype == TEXT and not last.any():
-            raise TableError(
-                f"Line {self._line} has {len(names)} words for fewer columns. Put the "
-                "names that hold spaces in double quotes, or if that line is above the "
-                f"header, use --skip-rows {self._line}."
-            )
+        for position in names.keys() - range(self._width):
+            self._check_remarks(columns[position])
         return Cells(
             {name: columns[position] for position, name in names.items()},
             np.concatenate(lines),
@@ -149,6 +145,16 @@ class Grid:
                 )
         index = {} if any(names[: filled[0] + 1]) else {filled[0]: ""}
         return index | {position: name for position, name in enumerate(names) if name}
+
+    def _check_remarks(self, cells: np.ndarray) -> None:
+        """Refuse a name beyond the words of the first samples, unless it is of text."""
+        if not self._parse(cells)[1].any():
+            raise TableError(
+                f"Line {self._line} has more words than the {self._width} columns of "
+                "the first rows. Put the names that hold spaces in double quotes, fill "
+                "the empty cells with NA, or if that line is above the header, use "
+                f"--skip-rows {self._line}."
+            )
 
     def _parse(self, cells: Any) -> tuple[np.ndarray, np.ndarray]:
         return parse_numbers(cells, self._decimal, self._table.missing)
