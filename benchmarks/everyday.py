@@ -8,6 +8,7 @@ A ratio is scikit-learn's time over ours. Each call is warm.
 import argparse
 import logging
 from functools import partial
+from time import sleep
 
 import pandas as pd
 from peers import make_data
@@ -30,6 +31,7 @@ def learn(name, points, n_clusters, **settings):
 def time(function, *arguments, **settings):
     """Return the median time of a call; a first one may have to compile."""
     job = partial(function, *arguments, **settings)
+    sleep(0.2)  # The threads of the last job spin for a while.
     return min(clock(job, most=1)[0], clock(job)[0])
 
 

@@ -54,14 +54,17 @@ def find_lowest(costs: Array) -> tuple[Array, Array]:
     lowest = costs.min(axis=0)
     if costs.shape[1] < MANY:
         return costs.argmin(axis=0), lowest
-    return find_first(costs == lowest), lowest
+    return find_first(costs == lowest).astype(np.intp), lowest
 
 
 def find_first(mask: Array) -> Array:
-    """Return the first true row of each column, which ``argmax`` is slow at."""
+    """Return the first true row of each column, as small unsigned integers.
+
+    ``argmax`` is slow at this. A column with none gets the number of rows.
+    """
     countdown = np.arange(len(mask), 0, -1, dtype=np.min_scalar_type(len(mask)))
     last = (mask.view(np.uint8) * countdown[:, None]).max(axis=0)
-    return np.subtract(len(mask), last, dtype=np.intp)
+    return len(mask) - last
 
 
 class Sums(NamedTuple):

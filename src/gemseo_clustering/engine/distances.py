@@ -30,6 +30,11 @@ def _offsets(lifted: Array, centroids: Array) -> Array:
     return lifted[None, :-2] - centroids[:, :, None]
 
 
+def _measure(lifted: Array, centroids: Array, metric: str) -> Array:
+    points = np.ascontiguousarray(lifted[:-2].T)
+    return cdist(centroids, points, metric).astype(lifted.dtype, copy=False)
+
+
 def _sum_squares(xp: Namespace, offsets: Array) -> Array:
     """Sum over the variables, in the one pass that suits each namespace."""
     if xp is np:
@@ -96,9 +101,7 @@ class ExactEuclidean(Distance):
 
     def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
         if xp is np:
-            return cdist(centroids, lifted[:-2].T, "sqeuclidean").astype(
-                lifted.dtype, copy=False
-            )
+            return _measure(lifted, centroids, "sqeuclidean")
         return _sum_squares(xp, _offsets(lifted, centroids))
 
 
@@ -145,12 +148,7 @@ class Manhattan(Distance):
 
     def squared(self, xp: Namespace, lifted: Array, centroids: Array) -> Array:
         if xp is np:
-            return (
-                cdist(centroids, lifted[:-2].T, "cityblock").astype(
-                    lifted.dtype, copy=False
-                )
-                ** 2
-            )
+            return overwrite(np.square, _measure(lifted, centroids, "cityblock"))
         return xp.abs(_offsets(lifted, centroids)).sum(axis=1) ** 2
 
 

@@ -6,9 +6,6 @@ import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, find_first
 
-DOUBTFUL = -1
-"""The label of a point whose nearest centroid could be another, but for rounding."""
-
 _MAX_OFFSET = 30
 """The origin, over the reach of the centroids, that leaves float32 enough digits."""
 
@@ -17,10 +14,10 @@ _MAX_REACH = 1e10
 
 
 class NearestCentroid:
-    """A function from points to their labels, of which a few are :data:`DOUBTFUL`.
+    """A function from points to their labels, except where rounding leaves a doubt.
 
     Half of |x - c|² is |c|² / 2 - c·x, plus a term that is the same for all centroids,
-    so the points need no preparation.
+    so the points need no preparation. A point in doubt gets the number of centroids.
     """
 
     def __init__(self, centered: Array, origin: Array) -> None:
@@ -39,10 +36,11 @@ class NearestCentroid:
 
     @np.errstate(over="ignore")
     def __call__(self, points: Array) -> Array:
+        n_clusters = len(self._slopes)
         points = points.astype(self._slopes.dtype, copy=False)
         largest = float(max(points.max(), -points.min()))
         if not largest < _MAX_REACH * self._extent:
-            return np.full(len(points), DOUBTFUL)
+            return np.full(len(points), n_clusters, np.min_scalar_type(n_clusters))
         scores = self._slopes @ points.T
         scores += self._intercepts
         limits = scores.min(axis=0)
@@ -50,5 +48,5 @@ class NearestCentroid:
         is_rival = scores <= limits
         labels = find_first(is_rival)
         if np.count_nonzero(is_rival) > len(points):
-            labels[is_rival.sum(axis=0, dtype=np.int16) > 1] = DOUBTFUL
+            labels[is_rival.sum(axis=0, dtype=np.int16) > 1] = n_clusters
         return labels

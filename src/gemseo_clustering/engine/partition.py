@@ -19,7 +19,7 @@ from gemseo_clustering.engine.arrays import (
 )
 from gemseo_clustering.engine.backends.threads import map_rows
 from gemseo_clustering.engine.distances import Distance, Euclidean
-from gemseo_clustering.engine.nearest import DOUBTFUL, NearestCentroid
+from gemseo_clustering.engine.nearest import NearestCentroid
 
 
 @dataclass(frozen=True)
@@ -109,10 +109,10 @@ class Partition:
         # Its temporaries are few, and of half the size.
         width = (points.shape[1] + len(self.centered)) // 2 + 1
         labels = map_rows(find_nearest, points, width)
-        doubtful = np.flatnonzero(labels == DOUBTFUL)
+        doubtful = np.flatnonzero(labels == len(self.centered))
         if doubtful.size:
             labels[doubtful] = label_exactly(points[doubtful])
-        return labels
+        return labels.astype(np.intp)
 
     def memberships(self, points: Array) -> Array:
         """Return the memberships under the rule, which sum to 1 for each point."""

@@ -29,6 +29,12 @@ from gemseo_clustering.engine.precision import double_precision
 _MAX_DEVICE_NUMBERS = 2**26
 """The most temporary numbers in a block on an accelerator: half a gigabyte."""
 
+_COMPILER_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+    # The chunks keep every core busy, so sharing out a block only adds waits.
+    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
+}
+
 
 @cache
 def _register(kind: type[Component]) -> None:
@@ -64,7 +70,7 @@ class _Chunk(NamedTuple):
     """How many of the blocks are in use."""
 
 
-@partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+@partial(jax.jit, compiler_options=_COMPILER_OPTIONS)
 def _sum_chunk(
     chunk: _Chunk, centroids: Array, rule: rules.Rule, distance: distances.Distance
 ) -> Sums:

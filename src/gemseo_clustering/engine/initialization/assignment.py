@@ -10,7 +10,7 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from gemseo_clustering.engine.arrays import Array, find_lowest
-from gemseo_clustering.engine.backends.threads import block_size, split
+from gemseo_clustering.engine.backends.threads import block_size, map_on_threads, split
 from gemseo_clustering.engine.distances import Distance
 from gemseo_clustering.engine.initialization.subsample import Subsample
 
@@ -103,4 +103,5 @@ def _rank(distance: Distance, lifted: Array, centroids: Array) -> tuple[Array, .
     blocks = split(lifted.shape[1], block_size(width))
     if len(blocks) == 1:
         return rank_block(blocks[0])
-    return tuple(map(np.concatenate, zip(*map(rank_block, blocks), strict=True)))
+    ranks = map_on_threads(rank_block, blocks, lifted.shape[1] * width)
+    return tuple(map(np.concatenate, zip(*ranks, strict=True)))
