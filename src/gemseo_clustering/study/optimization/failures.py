@@ -28,6 +28,9 @@ _CURVATURE = 0.3
 _CAUTION = 0.3
 """Where the border is, from the middle of the gap (0) to the nearest successes (1)."""
 
+_STEEPNESS = 3
+"""The log-odds between those two places."""
+
 
 def learn_region(inputs: Array, failed: Array) -> Border | None:
     """Return the log-odds of a failure, unless the failures are scattered or absent."""
@@ -71,7 +74,7 @@ def separate(inputs: Array, failed: Array) -> Border | None:
 
     def border(points: Array) -> Array:
         kernel = compute_kernel((points - centre) / deviations, relevances)
-        return (_BIAS + kernel) @ weights + _CAUTION
+        return _STEEPNESS * ((_BIAS + kernel) @ weights + _CAUTION)
 
     return border
 

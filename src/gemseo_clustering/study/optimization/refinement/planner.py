@@ -16,6 +16,7 @@ from gemseo_clustering.study.optimization.refinement.infill import (
 )
 from gemseo_clustering.study.optimization.refinement.proposals import Proposal
 from gemseo_clustering.study.optimization.refinement.trust_region import (
+    LARGEST_RADIUS,
     LEAST_RADIUS,
     RESTART_RADIUS,
 )
@@ -129,19 +130,25 @@ class Planner:
             yield from (self._explore(k, max(promise, self._least_gain)) for k in far)
         yield local
         yield self._keep_new(self._poll())
+        if not self._has_deviations and self.region.radius < LARGEST_RADIUS:
+            # Nothing else would look past a small region, as to the next integers.
+            yield self._keep_new(islice(self._exploit(LARGEST_RADIUS), 1))
         yield self._explore("exploration", self._least_gain * self.is_believed)
         yield self._explore("nearby", self._least_gain)
 
     @cached_property
     def _local_steps(self) -> tuple[Proposal | None, Iterator[Proposal]]:
         """The first local step, if one gains, and all those that are new."""
-        steps: Iterator[Proposal] = iter(())
-        if self.centre:
-            radius, errors = self.region.radius, self._measure_last_errors()
-            model, cost = self._local_model, self._best_cost
-            steps = exploit(model, self.merit, self.centre, radius, cost, errors)
+        steps = self._exploit(self.region.radius)
         first = next(steps, None)
         return first, self._keep_new(chain([first] if first else [], steps))
+
+    def _exploit(self, radius: float) -> Iterator[Proposal]:
+        if self.centre:
+            model, errors = self._local_model, self._measure_last_errors()
+            yield from exploit(
+                model, self.merit, self.centre, radius, self._best_cost, errors
+            )
 
     def _improve(self, proposal: Proposal) -> Proposal:
         """Look for the optimum of the first surrogates again, with their trends."""
@@ -197,7 +204,7 @@ class Planner:
 
     @cached_property
     def _global_model(self) -> SurrogateModel:
-        return self.assemble([s.fit_globally() for s in self.surrogates])
+        return self.assemble([s.fit_globally(is_wary=True) for s in self.surrogates])
 
     @property
     def _has_deviations(self) -> bool:

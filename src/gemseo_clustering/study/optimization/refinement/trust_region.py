@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from gemseo_clustering.study.optimization.goal import Evaluation
     from gemseo_clustering.study.optimization.refinement.proposals import Proposal
 
-_LARGEST_RADIUS = 0.5
+LARGEST_RADIUS = 0.5
 
 LEAST_RADIUS = 0.01
 RESTART_RADIUS = 0.1
@@ -25,7 +25,7 @@ _FAILURE_SHRINKAGE = 0.85
 class TrustRegion:
     """A box around the best design (Alexandrov, Dennis, Lewis and Torczon, 1998)."""
 
-    radius = _LARGEST_RADIUS / 2
+    radius = LARGEST_RADIUS / 2
     """Its half-width, as a share of the ranges."""
 
     n_lost = 0
@@ -37,7 +37,7 @@ class TrustRegion:
     def widen(self, old: Evaluation, new: Evaluation) -> None:
         """Make room for twice the move of the centre."""
         move = self.box.measure_distances(old.design, new.design)
-        self.radius = min(max(self.radius, 2 * move), _LARGEST_RADIUS)
+        self.radius = min(max(self.radius, 2 * move), LARGEST_RADIUS)
 
     def shrink(
         self, centre: Evaluation, batch: Sequence[tuple[Proposal, Evaluation]]

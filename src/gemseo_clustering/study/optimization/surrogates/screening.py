@@ -27,7 +27,7 @@ _N_SWEEPS = 3
 
 _N_CANDIDATES = 1000
 
-_N_CALLS = 200
+_N_CALLS = 120
 """The runs of true disciplines that one prediction of the candidates may take."""
 
 _TINY = 1e-300

@@ -106,13 +106,19 @@ class Surrogate:
         rows, outputs = ~self.failed, join_variables(self.outputs)
         return self._fit(self.inputs[rows], outputs[rows]) or self.model
 
-    def fit_globally(self) -> StandIn:
-        """Fit a stand-in for the whole space, to the new samples and enough others."""
+    def fit_globally(self, is_wary: bool = False) -> StandIn:
+        """Fit a stand-in for the whole space, to the new samples and enough others.
+
+        Args:
+            is_wary: Whether to keep away even from failures that may be scattered.
+        """
         if len(self.inputs) == self._n_first > _N_GLOBAL:
             return self.first_stand_in
         first = np.random.default_rng(0).permutation(self._n_first)[:_N_GLOBAL]
         rows = np.r_[np.sort(first), self._n_first : len(self.inputs)]
         border = learn_region(self.inputs, self.failed)
+        if is_wary and not border:
+            border = separate(self.inputs[rows], self.failed[rows])
         return self._refit(rows[~self.failed[rows]], border)
 
     def fit_locally(
