@@ -100,6 +100,16 @@ def test_an_optimum_at_the_top_of_a_cliff_is_approached(bowl):
     assert result["objective"] == pytest.approx(1.09, rel=0.01)
 
 
+def test_steps_keep_inside_a_constraint_that_the_surrogate_flatters(bowl):
+    # A plane is under this convex constraint, so its optimum is always infeasible.
+    surrogates = [{"name": "LinearRegressor", "discipline": "solver"}]
+    study = bowl(
+        "f = 9 - x - y; g = 50 * (x**2 + y**2 - 0.5)", 8, surrogates=surrogates
+    )
+    steps = [r for r in solve(study)["refinement"]["history"] if r["kind"] == "local"]
+    assert sum(step["true"]["feasible"] for step in steps) >= 2
+
+
 def test_a_cheap_plateau_of_violation_does_not_hold_the_search(bowl):
     result = solve(bowl("f -= 6 * max(x - 0.85, 0); g = min(g, 0.01)", budget=12))
     assert result["objective"] == pytest.approx(OPTIMUM, rel=0.01)

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from gemseo_clustering.study.optimization.goal import Evaluation, list_successes
+from gemseo_clustering.study.optimization.goal import Evaluation
 from gemseo_clustering.study.optimization.refinement.merit import Merit
 from gemseo_clustering.study.optimization.refinement.planner import Planner
 from gemseo_clustering.study.optimization.refinement.proposals import (
@@ -162,20 +162,12 @@ class Refinement:
 
     def _propose(self, room: int) -> list[Proposal]:
         """Choose a batch of new designs; none means that nothing is left to gain."""
-        centre, best = self._find_leaders()
+        best = self._find_leaders()[1]
         if best and self._n_stalled >= _PATIENCE * (len(self._box.widths) + 1):
             return []
         planner = self._create_planner()
-        if (
-            best
-            and centre
-            and self._merit.restores(centre.values, best.values)
-            and not planner.can_restore_feasibility()
-        ):
-            # The centre is cheap only because it is stuck outside the constraints.
-            for evaluation in list_successes(self.true_model.evaluations):
-                if self._merit.restores(evaluation.values, best.values):
-                    self._merit.prefer(best.values, evaluation.values)
+        while best and planner.centre and planner.is_trapped():
+            self._merit.prefer(best.values, planner.centre.values)
             planner = self._create_planner()
         size = min(room, self.true_model.simulator.settings.n_processes)
         return planner.propose(self._first_proposals, size, room)

@@ -41,6 +41,9 @@ _STREAK = 3
 _POLISHING = 30
 """The promise, in least gains, under which that turn comes after each local step."""
 
+_FAR: list[Kind] = ["exploration", "nearby"]
+"""The kinds of step that take that turn, alternately."""
+
 _SAME = 1e-7
 """The relative distance under which two designs are the same."""
 
@@ -100,34 +103,23 @@ class Planner:
                 batch += islice(self._keep_new(self._poll()), room - len(batch))
         return batch
 
-    def can_restore_feasibility(self) -> bool:
-        """Tell whether the first local step should lessen the centre's violations."""
+    def is_trapped(self) -> bool:
+        """Tell whether a feasible design is known, but no local step leads to one."""
+        centre, best, restores = self.centre, self.best, self.merit.restores
+        if not (centre and best and restores(centre.values, best.values)):
+            return False
         first = self._local_steps[0]
-        return bool(
-            first
-            and self.centre
-            and self.merit.restores(self.centre.values, first.predicted)
-        )
+        return not (first and restores(centre.values, first.predicted))
 
     def _rank_sources(self, kinds: list[Kind]) -> Iterator[Iterator[Proposal]]:
         """Yield the sources of the next step, by preference, after some kinds."""
         first, local = self._local_steps
-        promise = 0
-        if first and self.best:
-            merits = map(self.merit.compute, (self.best.values, first.predicted))
-            promise = np.subtract(*merits)
-        streak = len([*takewhile("local".__eq__, reversed(kinds))])
-        # Within a batch, the last step has yet to be simulated.
-        latest = self.steps[-1][1] if 0 < len(kinds) == len(self.steps) else None
-        has_gained = latest and (latest is self.centre or latest is self.best)
-        is_polishing = promise < _POLISHING * self._least_gain
-        if first and (
-            streak > 0 if is_polishing else streak >= _STREAK and not has_gained
-        ):
-            far: list[Kind] = ["exploration", "nearby"]
-            if sum(kind in far for kind in kinds) % 2:
-                far.reverse()
-            yield from (self._explore(k, max(promise, self._least_gain)) for k in far)
+        if first:
+            promise = self._measure_promise(first)
+            if self._is_time_to_explore(kinds, promise):
+                turn = sum(kind in _FAR for kind in kinds) % len(_FAR)
+                for kind in _FAR[turn:] + _FAR[:turn]:
+                    yield self._explore(kind, max(promise, self._least_gain))
         yield local
         yield self._keep_new(self._poll())
         if not self._has_deviations and self.region.radius < LARGEST_RADIUS:
@@ -135,6 +127,20 @@ class Planner:
             yield self._keep_new(islice(self._exploit(LARGEST_RADIUS), 1))
         yield self._explore("exploration", self._least_gain * self.is_believed)
         yield self._explore("nearby", self._least_gain)
+
+    def _measure_promise(self, step: Proposal) -> float:
+        """Return what a step should gain on the best feasible design, if any."""
+        compute = self.merit.compute
+        return compute(self.best.values) - compute(step.predicted) if self.best else 0
+
+    def _is_time_to_explore(self, kinds: list[Kind], promise: float) -> bool:
+        streak = len([*takewhile("local".__eq__, reversed(kinds))])
+        if promise < _POLISHING * self._least_gain:
+            return streak > 0
+        # Within a batch, the last step has yet to be simulated.
+        latest = self.steps[-1][1] if 0 < len(kinds) == len(self.steps) else None
+        has_gained = latest and (latest is self.centre or latest is self.best)
+        return streak >= _STREAK and not has_gained
 
     @cached_property
     def _local_steps(self) -> tuple[Proposal | None, Iterator[Proposal]]:

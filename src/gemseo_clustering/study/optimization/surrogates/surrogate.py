@@ -87,8 +87,10 @@ class Surrogate:
         return ~np.isfinite(join_variables(self.outputs)).all(axis=1)
 
     def add(self, values: Variables, has_failed: bool) -> None:
-        """Add a sample, given the variables of the whole system."""
-        self.inputs = np.vstack([self.inputs, self._locate(values)])
+        """Add a sample, given the variables of the whole system, if they place it."""
+        if not np.isfinite(point := self._locate(values)).all():
+            return
+        self.inputs = np.vstack([self.inputs, point])
         for name, old in self.outputs.items():
             is_usable = not has_failed and values[name].shape == old[0].shape
             row = values[name] if is_usable else np.nan * old[0]
