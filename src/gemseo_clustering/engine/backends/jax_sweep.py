@@ -29,11 +29,10 @@ from gemseo_clustering.engine.precision import double_precision
 _MAX_DEVICE_NUMBERS = 2**26
 """The most temporary numbers in a block on an accelerator: half a gigabyte."""
 
-_COMPILER_OPTIONS = {
-    "xla_cpu_prefer_vector_width": 512,
+_COMPILER_OPTIONS: dict[str, Any] = {"xla_cpu_prefer_vector_width": 512}
+if jax.__version_info__ >= (0, 10, 2):  # JAX 0.4 cannot parse this option.
     # The chunks keep every core busy, so sharing out a block only adds waits.
-    "xla_disable_hlo_passes": "cpu-parallel-task-assigner",
-}
+    _COMPILER_OPTIONS["xla_disable_hlo_passes"] = "cpu-parallel-task-assigner"
 
 
 @cache
