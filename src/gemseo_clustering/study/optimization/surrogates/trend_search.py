@@ -30,7 +30,7 @@ _BEAMS = 3, 2, 1, 1
 """How many of the best candidates are given a second plane, a third, and so on."""
 
 _MAX_STARTS = 64
-_WORK = 1e7
+_WORK = 4e6
 """The starts of a search, and the limit of starts * outputs * inputs * samples²."""
 
 _MARGIN = 8
@@ -122,8 +122,11 @@ def _search(remainders: list[Remainder], values: Array, n_starts: int) -> _Candi
             break
         best = min(best, creased[0], key=_get_deviance)
 
+    # A jump stands out more than a crease, so it needs fewer starts.
+    n_jump_starts = (n_starts + 1) // 2
     jumps = (
-        replace(c, planes=fit_jump(c.remainder, c.targets, n_starts)) for c in smooth
+        replace(c, planes=fit_jump(c.remainder, c.targets, n_jump_starts))
+        for c in smooth
     )
     jump = min(jumps, key=_get_deviance)
     margin = 0 if jump.planes.sign else _JUMP_MARGIN
