@@ -10,6 +10,7 @@ import pytest
 from gemseo_clustering.study import run_study
 from gemseo_clustering.study.output.failures import find_rule
 from gemseo_clustering.study.output.reasons import group_reasons
+from gemseo_clustering.study.output.report_tables import list_first_rows
 from gemseo_clustering.study.output.validation import summarize_validation
 
 MARKUP = "<script>$^$"
@@ -207,3 +208,8 @@ def test_the_coverage_is_the_share_of_errors_within_1_96_deviations():
     summary = summarize_validation(observed, predicted, observed["f"] > 50)
     assert summary["coverage"] == {"f": 0.75}
     assert summary["rmse"]["f"] == pytest.approx(np.sqrt((1.9**2 + 4) / 4))
+
+
+def test_the_rejected_samples_show_their_outputs_before_their_inputs():
+    table = {name: np.array([2.5]) for name in ("row", "x", "y", "f")}
+    assert [*next(list_first_rows(table, {"f": 0.1}))] == ["row", "f", "x", "y"]
