@@ -103,8 +103,9 @@ def screen(blocks: Iterator[Block], values: Array, trusted: Array) -> Array:
 
 def _standardise(values: Array) -> Array:
     """Centre and scale each column, be it corrupted or mostly constant."""
-    values = values - np.nanmedian(values, axis=0)
+    values = values.copy()
     for column in values.T:
+        column -= np.nanmedian(column)
         if (moved := abs(column[abs(column) > 0])).size:
             column /= 2 * np.quantile(moved, 0.8, method="lower") + TINY**0.5
     # The clip keeps a value such as 1e30 from swallowing every digit.

@@ -18,8 +18,11 @@ from gemseo_clustering.surrogate.training.samples import TrainingSet, count_leve
 _PRETUNING_SIZE = 150
 _MAX_STEPS = 20
 
-_TOLERANCE = 0.01
-"""The gain in log-likelihood by sample that is not worth another step."""
+_TOLERANCE = 0.002
+"""The gain in log-likelihood that is not worth another step, over n^1.5 for n samples.
+
+Many samples make a step dear, and leave the predictions little to gain from it.
+"""
 
 _FIRST_DAMPING = 0.01
 """The damping of the first step, by sample."""
@@ -120,7 +123,7 @@ def tune(
         gain, forecast = loss - new_loss, -step @ (gradient + hessian @ step / 2)
         if gain > 0:
             position, loss, fit = trial, new_loss, new_fit
-        if max(gain, forecast) < _TOLERANCE * size:
+        if max(gain, forecast) < _TOLERANCE * size**1.5:
             break
         if gain > 0.6 * forecast:
             damping /= 4
