@@ -1,3 +1,5 @@
+from itertools import product
+
 import numpy as np
 import pytest
 from gemseo import create_design_space, create_scenario
@@ -69,6 +71,14 @@ def test_three_curved_modes_are_found_among_dense_samples():
     assert measure_error(learn(inputs, function(inputs)), function) < 0.002
 
 
+def test_a_polynomial_response_on_a_grid_is_smooth_between_its_levels():
+    def function(x):
+        return (4 * x[:, 0] - 2) ** 4 + x[:, 0] * x[:, 1] ** 2
+
+    grid = np.stack(np.meshgrid(*[np.linspace(0, 1, 15)] * 2), axis=-1).reshape(-1, 2)
+    assert measure_error(learn(grid, function(grid)), function) < 0.001
+
+
 def test_noise_is_averaged_rather_than_fitted():
     noise = np.random.default_rng(0).normal(0, 0.05, len(X))
     model = learn(X, crease(X) + noise)
@@ -102,13 +112,13 @@ def test_any_clusterer_can_propose_the_regimes(clusterer):
 
 
 def test_typicalities_keep_outliers_from_pulling_the_experts():
-    outputs = step(X)
-    outputs[:6] += 6
-    points = draw(300, seed=1)
-    errors = {}
-    for name in ("PCM", "FCM"):
-        model = learn(X, outputs, n_clusters=2, clusterer=name, reject_outliers=False)
-        errors[name] = np.median(abs(model.predict(points)[:, 0] - step(points)))
+    points, errors = draw(300, seed=1), {"PCM": 0, "FCM": 0}
+    for seed, name in product(range(3), errors):
+        outputs = step(inputs := draw(200, seed=seed))
+        outputs[:6] += 6
+        settings = {"n_clusters": 2, "clusterer": name, "reject_outliers": False}
+        predictions = learn(inputs, outputs, **settings).predict(points)[:, 0]
+        errors[name] += np.median(abs(predictions - step(points)))
     assert errors["PCM"] < errors["FCM"] / 3
 
 

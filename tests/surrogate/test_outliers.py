@@ -63,6 +63,15 @@ def test_real_extremes_are_not_outliers(dimension, function):
     assert len(learn(inputs, function(inputs), n_clusters=2).rejected_samples) <= 3
 
 
+def test_three_noisy_levels_lose_under_one_sample_in_a_hundred():
+    rng, counts = np.random.default_rng(0), []
+    for inputs in rng.random((6, 150, 3)):
+        levels = np.select([inputs[:, 1] > 0.6, inputs[:, 0] > 0.74], [9, 5], 2)
+        model = learn(inputs, levels + rng.normal(0, 0.2, 150))
+        counts.append(len(model.rejected_samples))
+    assert np.mean(counts) < 1.5
+
+
 def test_without_rejection_only_failed_runs_are_set_aside():
     outputs = crease(X)
     outputs[[3, 4]] = np.nan, 50

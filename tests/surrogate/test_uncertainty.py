@@ -72,6 +72,15 @@ def test_the_edge_of_a_step_is_in_doubt():
     assert edge > 0.5 > 50 * inside
 
 
+def test_intervals_beside_a_step_are_not_too_cautious():
+    def function(x):
+        return np.where(x[:, 0] > 0.5, 4 + np.sqrt(x[:, 0] + x[:, 1]), np.exp(x[:, 2]))
+
+    designs = [draw(150, 3, seed) for seed in range(3)]
+    coverages = [measure_coverage(learn(x, function(x)), function) for x in designs]
+    assert 0.88 < np.mean(coverages) < 0.99
+
+
 def test_a_grid_is_interpolated_smoothly_and_with_honest_intervals():
     def function(x):
         return np.cos(2.5 * x[:, 0]) + x[:, 1] ** 2 * x[:, 2]

@@ -49,11 +49,7 @@ class Polynomials:
 
     def evaluate(self, points: Array) -> Array:
         """Compute the values, shaped (points, ...)."""
-        return self.combine(compute_terms(points, self.degree))
-
-    def combine(self, terms: Array) -> Array:
-        """Compute the values from those of the monomials."""
-        coefficients = self.coefficients
+        terms, coefficients = compute_terms(points, self.degree), self.coefficients
         values = terms @ coefficients.reshape(len(coefficients), -1)
         return values.reshape(len(terms), *coefficients.shape[1:])
 

@@ -9,7 +9,6 @@ from gemseo_clustering.engine.statistics import TINY
 from gemseo_clustering.surrogate.ensemble import DOUBT
 from gemseo_clustering.surrogate.mixture import mix, to_scale, to_weights
 from gemseo_clustering.surrogate.training.candidates import Candidate
-from gemseo_clustering.surrogate.training.samples import count_levels
 
 
 def estimate_errors(candidate: Candidate) -> Array:
@@ -34,8 +33,8 @@ def calibrate(candidate: Candidate) -> Array:
     parts = np.where(np.isnan(ratios), np.nan, own / (own + mix(doubts, gaps**2)))
     factors = np.nansum(parts * ratios, axis=0) / np.nansum(parts, axis=0)
     # On a grid, the samples in line with one give it away, but not to the likelihood.
-    is_grid = 2 * count_levels(samples.points).max() <= len(samples)
-    return np.maximum(factors * _estimate_optimism(candidate) ** 2, is_grid * likeliest)
+    least = samples.is_grid * likeliest
+    return np.maximum(factors * _estimate_optimism(candidate) ** 2, least)
 
 
 def _estimate_optimism(candidate: Candidate) -> float:

@@ -66,7 +66,9 @@ class Likelihood:
             rows.append(kernel.own[:, None] * self._reduce(values * self.overlaps))
         rows.append(np.append(noises * self.alpha, noises @ diagonal))
         if kernel.lengths.size:
-            rows += [*self._differentiate_inputs(), *self._differentiate_waves(root)]
+            rows += self._differentiate_inputs()
+        if kernel.additive.size:
+            rows += list(self._differentiate_waves(root))
         table = np.vstack(rows)
         products, traces = table[:, :-1] / self.deviation, table[:, -1]
         fits, whitened = products @ self.alpha / self.deviation, products @ root.T

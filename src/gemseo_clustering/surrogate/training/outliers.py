@@ -93,11 +93,7 @@ def screen(blocks: Iterator[Block], values: Array, trusted: Array) -> Array:
             if np.isfinite(part).sum() < max(20, 3 * block.points.shape[1]):
                 continue
             suspects = _find_suspects(block, part, trusted[block.rows])
-            found = _restore_inliers(block, part, suspects, hear_suspects=True)
-            # Where outliers abound, three of them side by side are no feature.
-            if len(values) * found.mean() ** 3 > 0.15:
-                found = _restore_inliers(block, part, suspects, hear_suspects=False)
-            outliers[block.rows, column] = found
+            outliers[block.rows, column] = _restore_inliers(block, part, suspects)
     return outliers
 
 
@@ -138,9 +134,7 @@ def _find_suspects(block: Block, values: Array, trusted: Array) -> Array:
     return suspects
 
 
-def _restore_inliers(
-    block: Block, values: Array, suspects: Array, hear_suspects: bool
-) -> Array:
+def _restore_inliers(block: Block, values: Array, suspects: Array) -> Array:
     """Take back the suspects that others support; return the mask of the rest.
 
     Each one taken back may support the next, up to the top of a peak.
@@ -151,7 +145,7 @@ def _restore_inliers(
         sizes = abs(residuals)
         real = (surprises <= _OUTLIER) | ~is_gross
         agree = residuals[near] * residuals[:, None] > 0
-        heard = ~suspects[near] | (agree & hear_suspects)
+        heard = ~suspects[near] | agree
         real |= (heard & (surprises[near] > surprises[:, None] / 5)).sum(axis=1) >= 3
         # On a step the process is wrong, but a neighbour has the same value.
         twins = abs(values[near] - values[:, None]) < 0.15 * sizes[:, None]

@@ -107,7 +107,7 @@ class RegimeFinder:
         places = points * stretches[:, None]
         trend = self._regress(np.ones((1, 1, len(points))))[0][0].T
         views = [
-            targets,
+            8 * _normalise(self.bends),
             3 * targets,
             _normalise(targets - trend),
             2 * _normalise(self.bends),
@@ -119,7 +119,7 @@ class RegimeFinder:
 
         seeds = rng.random((_N_STARTS, len(points))).argsort(axis=1)[:, :n_regimes]
         weights = (np.arange(len(points)) == seeds[:, :, None]) + 1e-12
-        for _ in range(3):
+        for _ in range(6):
             weights = _weigh(_measure_spreads(features, weights))
         for pull in _PULLS:
             errors = (self.targets - self._regress(weights)[0]) ** 2

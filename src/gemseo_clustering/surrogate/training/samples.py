@@ -51,6 +51,11 @@ class TrainingSet:
         return self.select(self.known)
 
     @cached_property
+    def is_grid(self) -> bool:
+        """Whether each input takes its values several times."""
+        return bool(2 * count_levels(self.points).max() <= len(self))
+
+    @cached_property
     def sines(self) -> Array:
         """The features of a kernel's additive term, before their amplitudes."""
         return compute_sines(self.points)

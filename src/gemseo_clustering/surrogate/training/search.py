@@ -106,7 +106,8 @@ def _find_min_size(samples: TrainingSet, options: TrainingOptions) -> int:
 def _fit_singles(samples: TrainingSet, options: TrainingOptions) -> list[Candidate]:
     """Fit one expert to the output, to its logarithm, or to both if they are close."""
     labels, whole = np.zeros(len(samples), int), np.ones((len(samples), 1))
-    kernel = create_kernel(samples.points.shape[1], options.degree)
+    # On a grid, an additive term would fit each level, and swing between them.
+    kernel = create_kernel(samples.points.shape[1], options.degree, not samples.is_grid)
     signs = [*{0, samples.find_sign() * options.is_default_expert}]
     if len(signs) > 1:
         signs.sort(key=lambda s: Candidate.create(samples, kernel, s, whole).error)
@@ -138,7 +139,7 @@ def _grow(single: Candidate, options: TrainingOptions) -> Iterator[Candidate]:
         finder = min(finder, other, key=lambda each: each.guess(2, min_size).error)
     log_sign = finder.log_sign
     # The single expert's kernel is bent to the borders, and would hide what they gain.
-    kernel = create_kernel(dimension, options.degree)
+    kernel = create_kernel(dimension, options.degree, not samples.is_grid)
     kernel = replace(kernel, own=kernel.shared / 3)
     lowest, last_guess, lag = np.inf if imposed else single.error, 0.0, _FIRST_LAG
     for count in range(most if imposed else 2, most + 1):

@@ -167,16 +167,20 @@ class _Trainer:
         samples = self._select_first(column)
         if (best := self._recall(column, samples, options)) is None:
             best, self.gains[column] = search(samples, options)
+        rounds = []
         for _ in range(_MAX_SCREENINGS):
             self.on_progress()
             self.outliers[:, [column]] = self._screen(best, column, np.array([column]))
             samples = self._select_first(column)
             if np.array_equal(samples.known, best.samples.known):
-                break
+                return best
             error, best = best.error, refit(best.mixture, samples, options)
             # Outliers that weighed on the error may have misled the search.
             if best.error < error / 2:
                 best, self.gains[column] = search(samples, options)
+            rounds.append((best, self.outliers[:, column].copy()))
+        # Verdicts that never settle go back and forth: keep those that fit best.
+        best, self.outliers[:, column] = min(rounds, key=lambda pair: pair[0].error)
         return best
 
     def _recall(

@@ -138,7 +138,9 @@ class _SearchSpace:
     def __init__(self, kernel: Kernel, n_levels: Array, has_regimes: bool) -> None:
         names = ["shared", "own", "noise"] if has_regimes else ["shared", "noise"]
         if kernel.lengths.size:
-            names += ["bends", "lengths", "roughness", "additive"]
+            names += ["bends", "lengths", "roughness"]
+        if kernel.additive.size:
+            names += ["additive"]
         self.kernel = kernel
         self.shapes = {name: np.shape(getattr(kernel, name)) for name in names}
         self.cuts = np.cumsum([0] + [np.size(getattr(kernel, name)) for name in names])
@@ -155,10 +157,8 @@ class _SearchSpace:
         self.start = (start - self.means) / self.steps
 
         shortest = np.log(_LEAST_LENGTH / (n_levels - 1).clip(1))
-        least = dict.fromkeys(names, -np.inf)
-        lower = self.flatten(
-            least | {"lengths": shortest, "additive": shortest + np.c_[[-np.inf, 0]]}
-        )
+        least = {"lengths": shortest, "additive": shortest + np.c_[[-np.inf, 0]]}
+        lower = self.flatten(dict.fromkeys(names, -np.inf) | least)
         reach = 7 * deviations.clip(max=3)
         self.bounds = [np.maximum(lower - self.means, -reach), reach] / self.steps
 
