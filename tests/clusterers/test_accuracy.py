@@ -108,6 +108,15 @@ def test_hundreds_of_small_clusters_are_all_found_and_called_clusters(distance):
     assert not model.notes
 
 
+def test_a_number_alone_in_its_range_gets_its_true_score():
+    points, _ = make_blobs(centers=GRID[:5])
+    among, alone = (
+        learn("PCM", points, n_clusters="auto", n_clusters_range=counts).scores
+        for counts in ((2, 8), (5, 5))
+    )
+    assert alone == {5: pytest.approx(among[5], rel=0.01)}
+
+
 def test_the_number_of_bands_is_found():
     settings = {"n_clusters": "auto", "n_clusters_range": (2, 6)}
     assert learn("GustafsonKessel", make_bands(0)[0], **settings).n_clusters == 3

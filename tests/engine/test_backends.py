@@ -61,6 +61,13 @@ def test_the_blocks_of_an_accelerator_shrink_as_the_model_grows():
     assert 100_000 <= size * n_blocks < 115_000
 
 
+def test_few_samples_run_on_jax_if_the_clusters_and_variables_are_many():
+    points = np.random.default_rng(0).random((3400, 1000))
+    settings = {"initial_centroids": points[:300].tolist(), "max_iter": 1}
+    assert learn("FCM", points, n_clusters=300, **settings).backend == "jax"
+    assert learn("FCM", points, max_iter=1).backend == "numpy"
+
+
 def test_weights_steer_a_large_fit():
     data = np.column_stack([LARGE, TRUTH < 2])
     model = learn("FCM", data, n_clusters=2, weight_name="x_2")

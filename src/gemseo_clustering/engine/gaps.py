@@ -65,8 +65,7 @@ def has_gaps(survey: Survey) -> bool:
             radius = quantile(from_path[0, members], weights[members], level)
             counts = (from_path <= radius) @ weights
             ends, dip = counts[[0, -1]].min(), counts.min()
-            if betainc(ends + TINY, dip + 1, 0.5) < _FALSE_ALARM_RATE / (
-                len(tested) - 1
-            ):
+            p_value = betainc(ends + TINY, dip + 1, 0.5)
+            if p_value * (len(tested) - 1) < _FALSE_ALARM_RATE:
                 return True
     return False

@@ -27,9 +27,8 @@ class NearestCentroid:
         is_moderate = max(offset / _MAX_OFFSET, 1 / _MAX_REACH) < reach < _MAX_REACH
         dtype = np.float32 if is_moderate else np.float64
         self._slopes = (-centered).astype(dtype)
-        self._intercepts = (squared_norms / 2 + centered @ origin).astype(dtype)[
-            :, None
-        ]
+        intercepts = squared_norms / 2 + centered @ origin
+        self._intercepts = intercepts[:, None].astype(dtype)
         # Twice the worst error of a sum of products (Higham, 2002, section 3.1).
         self._rounding = float((len(origin) + 4) * np.finfo(dtype).eps * reach)
         self._extent = float(reach + offset)

@@ -24,7 +24,7 @@ from gemseo_clustering.engine.solver import Stopping
 _MIN_JAX_SAMPLES = 100_000
 """The number of samples from which importing and compiling can pay back."""
 
-_MIN_JAX_WORK = 10**8
+_MIN_JAX_WORK = 10**9
 """The same for the product of the samples, the variables and the clusters."""
 
 MAX_CLUSTERS = 1000

@@ -71,12 +71,7 @@ def _find_in_subsample(
 ) -> Starts:
     def find(n_clusters: int) -> Seeds:
         observer.on_progress("seeding")
-        seeds = _find_seeds(k_means, search, options, n_clusters)
-        distance = choose_distance([seeds], k_means.distance, "float64")
-        if distance is k_means.distance:
-            return seeds
-        exact = k_means.with_distance(distance)
-        return _find_seeds(exact, search, options, n_clusters)
+        return _find_seeds(k_means, search, options, n_clusters)
 
     if options.initial_centroids is not None:
         return Starts([find(len(options.initial_centroids))], Count(), k_means)
@@ -113,6 +108,18 @@ def choose_distance(starts: list[Seeds], distance: Distance, dtype: str) -> Dist
 def _find_seeds(
     k_means: KMeans, search: SeedSearch, options: Options, n_clusters: int
 ) -> Seeds:
+    """Find seeds, and again if their distance turns out to be too imprecise."""
+    seeds = _apply_init_method(k_means, search, options, n_clusters)
+    distance = choose_distance([seeds], k_means.distance, "float64")
+    if distance is k_means.distance:
+        return seeds
+    exact = k_means.with_distance(distance)
+    return _apply_init_method(exact, search, options, n_clusters)
+
+
+def _apply_init_method(
+    k_means: KMeans, search: SeedSearch, options: Options, n_clusters: int
+) -> Seeds:
     if options.initial_centroids is not None:
         centroids = options.initial_centroids - k_means.subsample.origin
         return seed_at(k_means, k_means.assign(centroids))
@@ -122,7 +129,8 @@ def _find_seeds(
         start = k_means.pick_apart(n_clusters, is_robust=False)
     elif isinstance(k_means.distance, Manhattan):
         # Its centroids are means too, and a matrix product finds them much sooner.
-        seeds = search(k_means.with_distance(Euclidean()), n_clusters)
+        euclidean = k_means.with_distance(Euclidean())
+        seeds = _find_seeds(euclidean, search, options, n_clusters)
         return seed_at(k_means, k_means.assign(seeds.centroids))
     else:
         return search(k_means, n_clusters)

@@ -33,7 +33,8 @@ def _remove_one(mixture: RoundMixture, may_go: Array) -> RoundMixture:
     gaussians = mixture.gaussians
     subsample = gaussians.k_means.subsample
     masses = mixture.masses + subsample.prior_mass
-    centroids, means = gaussians.centroids.copy(), gaussians.mean_squared_distances
+    centroids = gaussians.centroids.copy()
+    means = gaussians.mean_squared_distances.copy()
     # The row of a Gaussian holds what it would make with each of the others.
     totals = masses[:-1, None] + masses
     shares = masses[:-1, None] / totals[:, :-1]
@@ -47,7 +48,6 @@ def _remove_one(mixture: RoundMixture, may_go: Array) -> RoundMixture:
     losses[~may_go] = np.inf
     gone, heir = np.unravel_index(losses.argmin(), losses.shape)
 
-    means = means.copy()
     masses[heir] += masses[gone]
     if heir < len(centroids):
         centroids[heir] += shares[gone, heir] * (centroids[gone] - centroids[heir])
