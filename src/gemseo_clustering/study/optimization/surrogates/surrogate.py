@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from gemseo_clustering.engine.arrays import Array
     from gemseo_clustering.study.optimization.failures import Border
 
-_N_NEIGHBOURS = eval(__import__("os").environ.get("ROT", "10, 2, 4"))
+_N_NEIGHBOURS = 10, 2, 4
 """The number of samples of a local fit, for each input and one more.
 
 A process keeps the first. Another regressor may be too stiff for so many samples, so
@@ -133,12 +133,7 @@ class Surrogate:
             radius: The radius of the trust region.
             n_lost: The number of local steps so far that have gained nothing.
         """
-        turn = (
-            0
-            if self.first_stand_in.has_deviations
-            and not __import__("os").environ.get("ROT")
-            else n_lost % len(_N_NEIGHBOURS)
-        )
+        turn = 0 if self.first_stand_in.has_deviations else n_lost % len(_N_NEIGHBOURS)
         size = _N_NEIGHBOURS[turn] * (self.inputs.shape[1] + 1)
         gaps, failed = (self.inputs - self._locate(values)) / self._widths, self.failed
         successes: list[int] = []
