@@ -41,11 +41,13 @@ _PROGRESS = 10
 """How many least gains count as progress."""
 
 _DISTRUST = 2
-_PATIENCE = 6
-"""Simulations without progress, by variable, before the surrogates are believed when
-they promise nothing, and before the refinement ends whatever they promise."""
+"""Simulations without progress, for each variable and three more, before the surrogates
+are believed when they promise nothing."""
 
-_N_FORESEEN = 2
+_PATIENCE = 6
+"""Those, for each variable and one more, before the refinement ends in any case."""
+
+_N_FORESEEN = 3
 _FORESIGHT = 0.2
 """The surrogates are also believed once they have predicted this many explorations in a
 row, each to within this share of how much worse than the best design it was."""
@@ -174,7 +176,7 @@ class Refinement:
 
     def _create_planner(self) -> Planner:
         centre, best = self._find_leaders()
-        is_stalled = self._n_stalled > _DISTRUST * len(self._box.widths)
+        is_stalled = self._n_stalled > _DISTRUST * (len(self._box.widths) + 3)
         return Planner(
             self._assemble,
             self._surrogates,
