@@ -17,8 +17,11 @@ from gemseo_clustering.engine.initialization.merging import shrink
 from gemseo_clustering.engine.initialization.scoring import MIN_SIZE, Scorer
 from gemseo_clustering.engine.initialization.seeds import Seeds
 
-_SAFETY_FACTOR = 10
-"""How many times worse than that of the best number the other estimates may be."""
+_SAFETY_FACTOR = 3
+"""How many times the worst error seen so far another estimate may be off by."""
+
+_MIN_ERROR = 0.007
+"""The error, for each point, that an estimate is taken to have at least."""
 
 
 @dataclass(frozen=True)
@@ -53,15 +56,16 @@ def compare_counts(
             estimates[count] = scorer.estimate(mixture, count)
 
     scores, pending = estimates.copy(), set(estimates)
+    error = _MIN_ERROR * k_means.subsample.effective_size
     while pending:
         best = min(counts, key=scores.__getitem__)
         count = best if best in pending else min(pending, key=estimates.__getitem__)
-        if count != best:
-            # Where even the best is no better than noise, little hangs on the choice.
-            error = abs(scores[best] - estimates[best]) if scores[best] < 0 else 0
-            if estimates[count] > scores[best] + _SAFETY_FACTOR * error:
-                break
+        # Where even the best is no better than noise, little hangs on the choice.
+        margin = _SAFETY_FACTOR * error if scores[best] < 0 else 0
+        if estimates[count] > scores[best] + margin:
+            break
         scores[count] = scorer.score(find_seeds(count))
+        error = max(error, abs(scores[count] - estimates[count]))
         pending.remove(count)
     lowest = min(scores[count] for count in counts)
     return Count({count: scores[count] for count in counts}, lowest < min(scores[1], 0))
