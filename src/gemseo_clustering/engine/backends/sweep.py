@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from functools import cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,9 @@ from gemseo_clustering.engine.scaled_rows import MAX_COPIED_VALUES
 
 Sweep = Callable[[Array, Rule, Distance], Sums]
 """From centroids, a rule and a distance to the sums over some data."""
+
+Loader = Callable[[], tuple[Array, Array]]
+"""What returns a piece of the data, lifted, and its weights."""
 
 _MIN_PIECE_SIZE = 5000
 """The number of samples from which they are shared among threads."""
@@ -86,23 +90,21 @@ class NumpySweep:
         self._dtype, self._n_samples = dtype, len(shard.points)
         n_workers = min(self._n_samples // _MIN_PIECE_SIZE + 1, count_cores())
         pieces = split(self._n_samples, block_size(len(origin)), n_workers)
-        n_values = self._n_samples * len(origin)
-        self._pieces: list[Any] = pieces
-        self._load = load
-        if not frugal or n_values <= MAX_COPIED_VALUES:
-            self._pieces = map_on_threads(load, pieces, n_values)
+        self._loaders: list[Loader] = [partial(load, rows) for rows in pieces]
+        if not frugal or self._n_samples * len(origin) <= MAX_COPIED_VALUES:
+            self._loaders = [cache(loader) for loader in self._loaders]
 
     def __call__(self, centroids: Array, rule: Rule, distance: Distance) -> Sums:
         """Return the sums over all the samples, for centered centroids."""
         centroids = centroids.astype(self._dtype, copy=False)
         width = distance.count_temporaries(*centroids.shape[::-1])
 
-        def sum_piece(piece: slice | tuple[Array, Array]) -> Sums:
-            lifted, weights = self._load(piece) if isinstance(piece, slice) else piece
+        def sum_piece(load: Loader) -> Sums:
+            lifted, weights = load()
             return add_sums(
                 sum_block(np, lifted[:, rows], weights[rows], centroids, rule, distance)
                 for rows in split(len(weights), block_size(width))
             )
 
         work = self._n_samples * width
-        return add_sums(map_on_threads(sum_piece, self._pieces, work))
+        return add_sums(map_on_threads(sum_piece, self._loaders, work))
