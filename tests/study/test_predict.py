@@ -96,7 +96,7 @@ def test_the_models_of_release_0_1_0_score_a_table(command, tmp_path, path):
     ("content", "message"),
     [
         ("x[0],x[1],wood\n1,2,ash\n", "'wood' is 'ash', which the model has never"),
-        ("x[0],x[1],Wood\n1,2,oak\n", "Unknown column 'wood'. Did you mean 'Wood'?"),
+        ("x[0],x[1],woods\n1,2,oak\n", "Unknown column 'wood'. Did you mean 'woods'?"),
         ("x[0],x[1],wood\n1,2,oak\n1,two,oak\n", "Line 3, column 'x[1]'"),
         ("x[0],x[1],wood\n1,2,\n", "Every row lacks a value"),
     ],

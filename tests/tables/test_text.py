@@ -457,3 +457,16 @@ def test_the_numbers_of_a_table_are_held_once(read):
     assert np.shares_memory(dataset.to_numpy(), samples.columns["x[1]"])
     swapped = samples.to_dataset({"f": "outputs", "x": "inputs"}, np.array([1, 0]))
     assert swapped.to_numpy().tolist() == [[6.5, 4.5, 5.5], [3.5, 1.5, 2.5]]
+
+
+def test_a_chosen_word_is_found_in_another_letter_case(read):
+    samples = read(
+        "DURÉE,y\n[s],[m]\n1.5,-20\n2.25,4e-3\n7,0.1\n", columns=["durée", "y"]
+    )
+    assert values(samples) == EXPECTED
+
+
+@pytest.mark.parametrize(("header", "name"), [("T,y", "t"), ("Mach,MACH", "mach")])
+def test_a_symbol_or_one_of_two_spellings_is_not_guessed(read, header, name):
+    with pytest.raises(StudyError, match="Did you mean"):
+        read(f"{header}\n1.5,2\n3,4.5\n", columns=[name])

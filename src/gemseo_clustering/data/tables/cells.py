@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -28,6 +29,9 @@ IDENTIFIER = re.compile(
     r"(?i)(.*[_ ])?(id|index)|level_0|idx|#|no\.?|row|run|sample|case"
 )
 """The name of a column that numbers the samples."""
+
+_WORD = re.compile(r"[^\W\d_]{3}")
+"""Three letters in a row, which a symbol lacks."""
 
 TEXT = np.dtypes.StringDType()
 """The type of a column of text, a quarter of the size of Python's strings."""
@@ -55,6 +59,24 @@ class Cells:
 
     has_header: bool = True
     """Whether the names come from the file, rather than from the positions."""
+
+    def match_case(self, names: Sequence[str]) -> None:
+        """Give some names to the columns that differ from them by letter case alone.
+
+        Symbols are left as they are: T and t, or CL and Cl, are different quantities.
+        """
+        counts = Counter(name.casefold() for name in {*self.columns, *names})
+        spellings = {
+            name.casefold(): name
+            for name in {*names} - {*self.columns}
+            if counts[name.casefold()] == 2 and _WORD.search(name)
+        }
+
+        def respell(by_name: dict[str, Any]) -> dict[str, Any]:
+            return {spellings.get(k.casefold(), k): v for k, v in by_name.items()}
+
+        self.columns = respell(self.columns)
+        self.groups, self.units = respell(self.groups), respell(self.units)
 
 
 def name_components(variables: Sequence[str], components: Sequence[str]) -> list[str]:

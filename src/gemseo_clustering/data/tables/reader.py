@@ -92,6 +92,7 @@ class Table:
     ) -> None:
         self._options, self._inputs = options, inputs
         self._cells = cells = read_cells(options)
+        cells.match_case([*options.columns, *options.categories])
         self.n_samples, self.units, self.skipped = (
             len(cells.lines),
             cells.units,
