@@ -198,7 +198,7 @@ def springs(*stiffnesses):
     return 1 / (np.arange(1, 6) @ (1 / pairs))
 
 
-# No choice in the method was made on these.
+# These are checked, but the method is not tuned on them.
 HELD_OUT = {
     "exchanger": Problem(exchanger, [0.3, 0.3, 0.1, 0], [5, 3, 0.9, 1], 40),
     "Breguet": Problem(
