@@ -38,6 +38,16 @@ def test_a_step_is_exact_away_from_its_edge():
     assert model.predict(points)[:, 0] == pytest.approx(step(points), abs=0.02)
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_threshold_on_one_input_is_not_tilted_by_the_others(seed):
+    inputs = draw(100, 4, seed=seed)
+    a, b, c, d = inputs.T
+    model = learn(inputs, np.where(b < 0.3, a * d, 2 + np.sin(3 * c)))
+    points = draw(200, 4, seed=9)
+    points[:, 1] = np.resize([0.27, 0.33], 200)
+    assert np.array_equal(model.predict(points)[:, 0] > 1.5, points[:, 1] > 0.3)
+
+
 def test_a_smooth_function_gains_from_more_polynomials():
     alone, blended = (learn(X, wave(X), n_clusters=n, **POLYNOMIAL) for n in (1, 4))
     assert measure_error(blended, wave) < measure_error(alone, wave) / 30

@@ -199,6 +199,20 @@ def assign(targets: Array, predictions: Array, weights: Array) -> Array:
     return odds.argmax(axis=1)
 
 
+def _find_gate_inputs(points: Array, targets: Array) -> Array:
+    """Return the mask of the one input whose thresholds part the regimes, or of all.
+
+    A border that many samples show to be a threshold would only be tilted by the rest.
+    """
+    known = targets.any(axis=1)
+    labels = targets[known].argmax(axis=1)[points[known].argsort(axis=0)]
+    ordered = np.sort(points[known], axis=0)
+    changes = labels[1:] != labels[:-1]
+    is_tied = (changes & (ordered[1:] == ordered[:-1])).any(axis=0)
+    parts = (changes.sum(axis=0) < targets.shape[1]) & ~is_tied
+    return parts | ~parts.any()
+
+
 def _fit_gate(candidate: Candidate) -> Candidate:
     """Choose between a smooth maximum or minimum of the experts, and a classifier."""
     if candidate.n_experts == 1:
@@ -221,7 +235,7 @@ def _fit_gate(candidate: Candidate) -> Candidate:
         return weights
 
     step = select_classifier(
-        samples.points[rows],
+        samples.points[rows] * _find_gate_inputs(samples.points[rows], targets[rows]),
         targets[rows],
         lambda guesses: candidate.score(spread(guesses))[0],
     )
