@@ -85,7 +85,7 @@ def test_names_stay_text_in_the_report_and_in_spreadsheets(command, blobs, tmp_p
         ),
         (["--n-clusters", "0"], "error: --n-clusters: "),
         (["--n-clusters", "999"], "error: --n-clusters: There are only 151 samples"),
-        (["--columns", "Mass"], "error: --columns: Unknown column 'Mass'. Did you"),
+        (["--columns", "mas"], "error: --columns: Unknown column 'mas'. Did you"),
         (["--columns", "group"], "blobs.csv: Line 2, column 'group'"),
         (["--encoding", "klingon"], "unknown encoding"),
     ],

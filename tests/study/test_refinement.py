@@ -285,7 +285,8 @@ def test_a_larger_budget_goes_on_where_the_last_run_stopped(bowl):
 
 
 def test_a_killed_refinement_loses_no_simulation(bowl, tmp_path):
-    stop = "len(open('calls.log').readlines()) == 16 and signal.raise_signal(2)"
+    interrupt = "signal.default_int_handler(2, None)"
+    stop = f"len(open('calls.log').readlines()) == 16 and {interrupt}"
     study = bowl(f"import signal; f += abs(x - y); {stop}", budget=5)
     with pytest.raises(KeyboardInterrupt):
         solve(study)

@@ -17,7 +17,8 @@ MODELS = """
         with open("calls.log", "a") as log:
             n_calls = log.tell()
             log.write(".")
-        n_calls == int(os.environ.get("KILL", -1)) and signal.raise_signal(2)
+        if n_calls == int(os.environ.get("KILL", -1)):
+            signal.default_int_handler(2, None)
 
     def load(x):
         p = np.exp(x) + abs(x - 0.45)
