@@ -93,7 +93,9 @@ def is_far(
     distance, origin = k_means.distance, k_means.subsample.origin
 
     def measure(block: Array) -> Array:
-        lifted = lift(points[block], origin)
+        is_run = block[-1] - block[0] < len(block)
+        values = points[block[0] : block[-1] + 1] if is_run else points[block]
+        lifted = lift(values, origin)
         return distance.squared(np, lifted, seeds.centroids).min(axis=0)
 
     if not len(rows):

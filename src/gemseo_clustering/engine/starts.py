@@ -62,7 +62,7 @@ def find_starts(
         return again
     # The added rows weigh too much to judge whether a centroid could be spared.
     new = replace(again.seeds[0], centroids=centroids - k_means.subsample.origin)
-    scorer = Scorer(k_means, old.centroids)
+    scorer = Scorer(k_means, old.centroids, n_steps=2)
     return again if scorer.score(new) <= scorer.score(old) else starts
 
 
