@@ -49,10 +49,8 @@ def timed(owner, name, times):
         yield
 
 
-def profile(name, kind, shape, settings):
-    """Return the milliseconds of each stage of a warm fit."""
-    job = partial(learn, name, make_data(kind, *shape, 2), shape[2], **settings)
-    job()
+def time_stages(job):
+    """Return the milliseconds of each stage of one fit, and its number of passes."""
     times = Counter()
     with (
         timed(fit, "find_starts", times),
@@ -60,17 +58,21 @@ def profile(name, kind, shape, settings):
         timed(fit, "_finalize", times),
     ):
         start = perf_counter()
-        for _ in range(N_RUNS):
-            job()
+        job()
         total = perf_counter() - start
     stages = pd.Series(
         [total, times["find_starts"], times["sweep"], times["_finalize"]],
         ["whole", "start", "passes", "labels"],
     )
     stages["rest"] = total - stages.iloc[1:].sum()
-    milliseconds = (1e3 * stages / N_RUNS).round(1)
-    n_passes = times["n_sweep"] // N_RUNS
-    return {"model": name, "shape": shape, **milliseconds, "n_passes": n_passes}
+    return {**(1e3 * stages).round(1), "n_passes": times["n_sweep"]}
+
+
+def profile(name, kind, shape, settings):
+    """Return the stages of the fastest of a few fits."""
+    job = partial(learn, name, make_data(kind, *shape, 2), shape[2], **settings)
+    runs = [time_stages(job) for _ in range(N_RUNS)]
+    return {"model": name, "shape": shape, **min(runs, key=lambda run: run["whole"])}
 
 
 class Identity(Rule):
