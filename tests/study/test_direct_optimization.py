@@ -188,3 +188,22 @@ def test_coupled_disciplines_reach_the_sellar_optimum(
     result = run_study(study).summary["scenario"]
     assert result["status"] == "verified"
     assert result["objective"] == pytest.approx(3.18339, rel=1e-4)
+
+
+@pytest.mark.parametrize("has_surrogate", [False, True])
+def test_a_descent_that_ends_infeasible_does_not_speak_for_the_result(
+    solve, caplog, has_surrogate
+):
+    """No design is feasible for y < 3, where the search also descends."""
+    sections = {
+        "samples": {"doe": {"name": "Halton", "settings": {"n_samples": 14}}},
+        "surrogates": [{"name": "LinearRegressor", "discipline": "solver"}],
+    }
+    result = solve(
+        "f = x + 2 * y",
+        "g = 3.5 - x - y",
+        space={"y": {"lower_bound": 0, "upper_bound": 6, "type": "integer"}},
+        sections=sections if has_surrogate else {},
+    )
+    assert result["point"] == pytest.approx([0.5, 3], abs=1e-4)
+    assert "no feasible point" not in caplog.text

@@ -15,6 +15,7 @@ from gemseo_clustering.study.optimization.descent import EDGE, BlockedError, Des
 from gemseo_clustering.study.optimization.failures import Border, separate
 from gemseo_clustering.study.optimization.functions import Functions
 from gemseo_clustering.study.optimization.goal import Evaluation, Goal
+from gemseo_clustering.study.progress import silence
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -95,6 +96,8 @@ class Search:
         search.functions, search._goal = functions, goal
         return search
 
+    # GEMSEO would warn of each descent that ends badly; the verdict judges the result.
+    @silence()
     def run(self, start: Variables, box: Box | None = None) -> Evaluation | None:
         """Return the best evaluation that a start leads to, unless all fail.
 

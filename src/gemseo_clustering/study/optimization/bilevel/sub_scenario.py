@@ -9,7 +9,6 @@ from gemseo.scenarios.mdo_scenario import MDOScenario
 from gemseo_clustering.study.optimization.functions import Functions
 from gemseo_clustering.study.optimization.scenario import ScenarioBuilder
 from gemseo_clustering.study.optimization.search import Search, SeveralCostsError
-from gemseo_clustering.study.progress import silence
 from gemseo_clustering.study.simulation.simulator import SimulationError
 
 if TYPE_CHECKING:
@@ -30,9 +29,7 @@ class SubScenario(MDOScenario):
         # The inputs from the system level have changed, so nothing is remembered.
         functions = Functions(self, builder)
         try:
-            # GEMSEO would warn of each design at which nothing here is feasible.
-            with silence():
-                best = self.search.redirect(functions, builder.goal).run({})
+            best = self.search.redirect(functions, builder.goal).run({})
         except SeveralCostsError:
             name = builder.goal.objective_name
             text = f"{name} is the objective of a sub-scenario, and must be one number"

@@ -106,7 +106,7 @@ class TradeStudy:
         if stand_ins:
             hints += _thin(self._screen(model))
         self._tracer = Tracer(self._plan, model.search)
-        # GEMSEO would warn of each sub-problem that has no feasible point.
+        # GEMSEO would warn of each trial point whose couplings do not converge.
         with create_bar(None) as bar, silence():
             model.search.functions.on_evaluation = bar.update
             self._front = self._tracer.run(hints)
