@@ -213,3 +213,21 @@ def test_the_coverage_is_the_share_of_errors_within_1_96_deviations():
 def test_the_rejected_samples_show_their_outputs_before_their_inputs():
     table = {name: np.array([2.5]) for name in ("row", "x", "y", "f")}
     assert [*next(list_first_rows(table, {"f": 0.1}))] == ["row", "f", "x", "y"]
+
+
+def test_a_forgotten_category_does_not_hide_behind_rejected_samples(run_table):
+    table = draw(90, "x").assign(wood=(["oak"] * 14 + ["ash"]) * 6)
+    table["f"] = table.x + 9 * (table.wood == "ash")
+    surrogates = fit("f")
+    surrogates[0]["settings"]["input_names"] = ["x"]
+    _, verdict, _ = run_table(table, surrogates=surrogates)
+    error = re.search(r"rejected 6 samples .* its error is (\S+)% of", verdict)[1]
+    assert float(error) > 90
+    assert "It does not read the text in wood." in verdict
+
+
+def test_a_regressor_s_warnings_are_grouped(run_table):
+    table = draw(25, *"abcde").assign(f=lambda t: np.sin(3 * t.a))
+    printed, *_ = run_table(table, surrogates=fit("f", name="GaussianProcessRegressor"))
+    assert printed.count("close to the specified upper bound") == 1
+    assert "dimension … of" in printed

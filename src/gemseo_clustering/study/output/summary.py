@@ -111,7 +111,7 @@ def describe_search(scenario: Summary) -> list[str]:
     lines = []
     if (true := scenario["true"]) and true["gap"] is not None:
         predicted = format_number(scenario["predicted"]["objective"])
-        lines.append(f"The surrogates had predicted {predicted} there.")
+        lines.append(f"The surrogates had predicted {predicted} for this design.")
     refinement = scenario["refinement"]
     if refinement and (n_simulations := refinement["n_simulations"]):
         lines.append(

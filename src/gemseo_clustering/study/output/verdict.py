@@ -113,16 +113,15 @@ def _rank_errors(errors: dict[str, float | None]) -> list[str]:
 def _judge_surrogate(surrogate: Summary, text_names: list[str]) -> list[str]:
     name, validation = f"The surrogate {surrogate['name']}", surrogate["validation"]
     errors, warnings = validation["errors"], []
+    unread = enumerate_names([*surrogate["unread_categories"], *text_names])
+    hint = f" It does not read the text in {unread}." if unread else ""
     if poor := [output for output in _rank_errors(errors) if is_poor(errors[output])]:
         shares = enumerate_names(f"{format_percent(errors[n])} for {n}" for n in poor)
-        text = (
+        warnings.append(
             f"{name} is poor: its validation error, as a share of the standard "
             f"deviation, is {shares}. At 100% it is no better than the mean. "
-            "Add samples, or look for a missing input."
+            f"Add samples, or look for a missing input.{hint}"
         )
-        if text_names:
-            text += f" It does not read the text in {enumerate_names(text_names)}."
-        warnings.append(text)
     if low := [output for output in errors if has_low_coverage(validation, output)]:
         shares = enumerate_names(
             f"{validation['coverage'][n]:.0%} for {n}" for n in low
@@ -134,8 +133,9 @@ def _judge_surrogate(surrogate: Summary, text_names: list[str]) -> list[str]:
     if n_rejected := len(surrogate["rejected_rows"]):
         warnings.append(
             f"{name} rejected {count(n_rejected, 'sample')} with an outlying value or "
-            "a marker of failure. If such a value is true, it is wrong there: see "
-            f"rejected_{surrogate['name']}.csv."
+            f"a marker of failure: see rejected_{surrogate['name']}.csv. If these "
+            "values are true, the surrogate is wrong there, and its error is "
+            f"{describe_error(validation['errors_with_rejected'])}.{hint}"
         )
     return warnings + [f"{name}: {text}" for text in surrogate["warnings"]]
 

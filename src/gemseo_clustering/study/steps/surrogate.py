@@ -20,6 +20,7 @@ from gemseo_clustering.study.optimization.surrogates.surrogate import Surrogate
 from gemseo_clustering.study.output.descriptions import summarize_regimes
 from gemseo_clustering.study.output.figures import plot_validation
 from gemseo_clustering.study.output.predicted_columns import predict_rows
+from gemseo_clustering.study.output.reasons import group_reasons
 from gemseo_clustering.study.output.step_result import StepResult
 from gemseo_clustering.study.output.validation import summarize_validation
 from gemseo_clustering.study.progress import (
@@ -153,12 +154,13 @@ class SurrogateStep:
             "seed": find_seed(self._settings),
             "n_samples": len(rows),
             "categories": samples.categories,
+            "unread_categories": [n for n in self.text_names if n not in self._groups],
             "n_regimes": getattr(model, "n_clusters", None),
             "rejected_rows": (rejected + 1).tolist(),
             "n_incomplete": len(samples) - len(rows),
             "validation": {"seed": FOLD_SEED} | scores,
             "regimes": [],
-            "warnings": notices + raised,
+            "warnings": [*notices, *group_reasons(dict(enumerate(raised)))],
         }
         validation = {"row": held_out + 1, "rejected": is_rejected} | predicted
         tables = {f"validation_{self.name}": add_columns(observed, validation)}
@@ -167,7 +169,8 @@ class SurrogateStep:
         figure = plot_validation(observed, predicted, is_rejected, scores["errors"])
         figures = {"Held-out samples: predicted against observed": figure}
         if isinstance(model, FuzzyMOERegressor):
-            figures["The learning samples by regime"] = plot_regimes(model)
+            if model.n_clusters > 1 or len(rejected):
+                figures["The learning samples by regime"] = plot_regimes(model)
             summary["regimes"] = summarize_regimes(model)
             asked = self._settings.get("n_clusters", "auto")
             if asked != "auto" and model.n_clusters < asked:
