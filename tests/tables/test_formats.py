@@ -158,6 +158,7 @@ def test_a_design_space_file_is_read_however_it_was_saved(tmp_path, content):
     ("old", "new", "message"),
     [
         ("upper_bound", "max", "no column 'upper_bound'"),
+        ("type", "size", "Replace the column 'size' by one row for each component"),
         (",9,", ",nine,", "Line 4, column 'upper_bound': 'nine'"),
         ("integer", "whole", "line 4: type: Input should be 'float' or 'integer'$"),
         (",9,", ",0,", "line 4: The upper bounds must be greater"),

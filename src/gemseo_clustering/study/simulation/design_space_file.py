@@ -80,4 +80,6 @@ def _read_columns(path: Path) -> tuple[dict[str, np.ndarray], np.ndarray]:
     for field in DesignSpace.MINIMAL_FIELDS:
         if field not in columns:
             raise TableError(f"There is no column {field!r}, among {[*cells.columns]}.")
+    if "size" in columns:
+        raise TableError("Replace the column 'size' by one row for each component.")
     return columns, cells.lines
