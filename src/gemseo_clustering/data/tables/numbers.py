@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from functools import lru_cache, partial
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gemseo_clustering.data.blocks import map_blocks
+from gemseo_clustering.data.blocks import split_rows
 
 _MISSING = re.compile(
     r"(?i)-*|\?|n/?a|none|null"
@@ -52,17 +52,14 @@ def parse_numbers(
     """
     markers = [str(marker) for marker in missing]
     array = cells if isinstance(cells, np.ndarray) else np.array(cells, dtype=object)
-    if array.dtype.kind in "OT":
-        with suppress(ValueError):  # Most columns convert at once.
-            convert = partial(_convert, marks=_MARKS[decimal])
-            array = map_blocks(convert, array.ravel()).reshape(array.shape)
+    is_text = np.zeros(array.shape, bool)
     if array.dtype.kind in "fiu":
-        numbers, is_text = array.astype(float, copy=False), np.zeros(array.shape, bool)
+        numbers = array.astype(float, copy=False)
     else:
-        texts = map(str.strip, array.flat)
-        values = [np.nan if t in markers else _parse(t, decimal) for t in texts]
-        numbers = np.array(values, dtype=float).reshape(array.shape)
-        is_text = np.array([v is None for v in values], bool).reshape(array.shape)
+        numbers = np.empty(array.shape)
+        blocks = (split_rows(a.reshape(-1)) for a in (array, numbers, is_text))
+        for texts, values, mask in zip(*blocks, strict=True):
+            values[:], mask[:] = _parse_block(texts.tolist(), decimal, markers)
     for marker in markers:
         numbers[numbers == _parse(marker, EITHER_MARK)] = np.nan
     return numbers, is_text
@@ -73,11 +70,20 @@ def find_decimal_mark(cells: Iterable[str]) -> str:
     return "," if any(map(_DECIMAL_COMMA.fullmatch, cells)) else "."
 
 
-def _convert(cells: np.ndarray, marks: dict[int, int]) -> np.ndarray:
-    return np.array("\0".join(cells.tolist()).translate(marks).split("\0"), dtype=float)
+def _parse_block(cells: list[str], decimal: str, markers: list[str]) -> Any:
+    """Return the numbers and the mask of text, all at once if there are only numbers."""
+    with suppress(ValueError):
+        text = "\0".join([cell or "nan" for cell in cells]).translate(_MARKS[decimal])
+        return np.array(text.split("\0"), dtype=float).reshape(len(cells)), False
+    # Markers and categories come again and again.
+    texts = {cell: cell.strip() for cell in {*cells}}
+    known = {
+        c: np.nan if t in markers else _parse(t, decimal) for c, t in texts.items()
+    }
+    values = [*map(known.get, cells)]
+    return np.array(values, dtype=float), [value is None for value in values]
 
 
-@lru_cache(maxsize=1024)  # Markers and categories come again and again.
 def _parse(cell: str, decimal: str) -> float | None:
     """Return the number in a cell, NaN if it is missing, or ``None`` if it is text."""
     text = cell.translate(_MARKS[decimal])

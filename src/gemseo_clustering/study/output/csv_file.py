@@ -65,6 +65,8 @@ def _format_floats(columns: list[np.ndarray]) -> list[bytes]:
 def _format_cells(column: np.ndarray) -> list[bytes]:
     """Return the cells of a column of texts, integers or flags, which often repeat."""
     cells = column.tolist()
+    if column.dtype.kind == "T" and all(map(str.isalnum, cells)):
+        return [*map(str.encode, cells)]
     texts = {cell: _format_text(cell) for cell in {*cells}}
     return [texts[cell] for cell in cells]
 
