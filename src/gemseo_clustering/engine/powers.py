@@ -3,10 +3,14 @@
 from __future__ import annotations
 
 import math
+from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Namespace, overwrite
+
+_MANTISSA_BITS = 52
 
 _N_LOG_TERMS = 10
 """The terms of the series of the logarithm that double precision needs."""
@@ -58,11 +62,17 @@ def _log(xp: Namespace, values: Array) -> Array:
     """
     if xp is np or values.dtype != np.float64:
         return xp.log(values)
-    mantissas, exponents = xp.frexp(values)
-    near_one = mantissas * math.sqrt(2)
+    # A value is a power of 2 times a number between 1 / √2 and √2.
+    bits = values.view(np.int64)
+    exponents = (bits - np.sqrt(0.5).view(np.int64)) >> _MANTISSA_BITS
+    near_one = (bits - (exponents << _MANTISSA_BITS)).view(np.float64)
     ratios = (near_one - 1) / (near_one + 1)
-    series = 0
-    for term in reversed(range(_N_LOG_TERMS)):
-        series = series * ratios**2 + 2 / (2 * term + 1)
-    logs = (exponents - 0.5) * math.log(2) + ratios * series
+    # Estrin's scheme: unlike Horner's, few of its products wait for another.
+    terms: list[Any] = [2 / (2 * n + 1) for n in range(_N_LOG_TERMS)]
+    power = ratios
+    while len(terms) > 1:
+        power = power * power
+        pairs = zip_longest(terms[::2], terms[1::2])
+        terms = [low if high is None else low + high * power for low, high in pairs]
+    logs = exponents.astype(np.float64) * math.log(2) + ratios * terms[0]
     return xp.where(values > 0, logs, -np.inf)

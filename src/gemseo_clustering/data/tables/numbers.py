@@ -71,7 +71,7 @@ def find_decimal_mark(cells: Iterable[str]) -> str:
 
 
 def _parse_block(cells: list[str], decimal: str, markers: list[str]) -> Any:
-    """Return the numbers and the mask of text, all at once if there are only numbers."""
+    """Return the numbers and the mask of text; most blocks convert at once."""
     with suppress(ValueError):
         text = "\0".join([cell or "nan" for cell in cells]).translate(_MARKS[decimal])
         return np.array(text.split("\0"), dtype=float).reshape(len(cells)), False

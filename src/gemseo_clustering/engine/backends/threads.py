@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from itertools import chain
 from math import inf
 from threading import Lock
 from typing import Any, TypeVar
@@ -27,9 +27,6 @@ _MIN_BLOCK_SIZE = 64
 """The samples that make it worth going through a large model once more."""
 
 _MAX_BLOCK_SIZE = 2**15
-
-_MAX_BATCH = 32
-"""The most pieces that a thread takes at once, to keep the cores evenly busy."""
 
 
 @cache
@@ -92,12 +89,26 @@ def map_on_threads(
     if len(pieces) < 2 or work < _MIN_THREADED_WORK:
         return [function(piece) for piece in pieces]
 
-    def run(batch: slice) -> list[Outcome]:
-        return [function(piece) for piece in pieces[batch]]
+    outcomes: list[Any] = [None] * len(pieces)
+    queue = iter(list(enumerate(pieces)))
 
-    batches = split(len(pieces), _MAX_BATCH, count_cores())
+    def take_pieces() -> None:
+        try:
+            for index, piece in queue:
+                outcomes[index] = function(piece)
+        finally:
+            deque(queue, maxlen=0)  # An error or an interruption stops every thread.
+
+    pool, n_helpers = _threads(os.getpid()).pool, min(count_cores(), len(pieces)) - 1
     with serial_blas():
-        return list(chain.from_iterable(_threads(os.getpid()).pool.map(run, batches)))
+        helpers = [pool.submit(take_pieces) for _ in range(n_helpers)]
+        try:
+            take_pieces()
+        finally:
+            started = [helper for helper in helpers if not helper.cancel()]
+            for helper in started:
+                helper.result()
+    return outcomes
 
 
 def map_rows(function: Callable[[Array], Array], rows: Array, width: int) -> Array:
