@@ -83,6 +83,17 @@ def values(samples):
         "   durée      y\n4   1.50    -20\n2   2.25  0.004\n9   7.00    0.1\n",
         "Date,2024-01-01\n,durée,y\n5,1.5,-20\n2,2.25,4e-3\n9,7,0.1\n",
         "durée,y,unused\n1.5,-20,\n2.25,4e-3,\n7,0.1,\n",
+        "# " + CLEAN,
+        "# Forces\n# " + CLEAN.replace(",", " \t"),
+        *(
+            heading + CLEAN.partition("y")[2].replace(",", " ")
+            for heading in [
+                'TITLE = "Trial"\nVARIABLES = "durée", "y"\nZONE T="a", I=3, F=POINT',
+                "VARIABLES = durée y\nZONE I=3",
+                '"Report"\n("durée" "y")',
+                "% Model: wing\n% durée   y",
+            ]
+        ),
     ],
 )
 def test_a_table_as_users_save_it_reads_as_the_clean_one(read, content):
@@ -224,6 +235,38 @@ def test_the_header_of_numpy_savetxt_names_the_right_columns(read, tmp_path):
     rows = np.transpose(list(EXPECTED.values()))
     np.savetxt(path, rows, header="durée y", encoding="utf-8")
     assert values(read(path.read_bytes())) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("heading", "names"),
+    [
+        ("x [m] p (Pa)", ["x [m]", "p (Pa)"]),
+        ("%  wing span   mass", ["wing span", "mass"]),
+        ('"# of ribs" mass', ["# of ribs", "mass"]),
+    ],
+)
+def test_names_with_spaces_are_told_apart_by_units_or_gaps(read, heading, names):
+    assert [*read(f"{heading}\n1.5 -20\n2.25 4\n").variables] == names
+
+
+def test_a_column_that_is_not_chosen_takes_the_decimal_point_too(read):
+    samples = read("x;y;note\n1,5;2,25;a,b\n3;4;1,5\n", columns=["x"])
+    assert samples.columns["y"].tolist() == ["2.25", "4"]
+    assert samples.columns["note"].tolist() == ["a,b", "1,5"]
+
+
+def test_a_setting_is_not_a_row_of_names(read):
+    with pytest.raises(StudyError, match="--skip-rows 4"):
+        read('VARIABLES = "x"\n"y"\n"p"\nZONE I=2\n1.5 2 3\n4 5.5 6\n')
+
+
+@pytest.mark.parametrize(
+    "content", ["x,y\n5,2\n3,abc\n6,7\n", "x y\n" + "5 2\n" * 300 + "Done in 12 s\n"]
+)
+def test_no_advice_would_drop_the_header(read, content):
+    with pytest.raises(StudyError, match=r"Line (3|302)\b") as error:
+        read(content)
+    assert "skip" not in str(error.value)
 
 
 def test_a_name_with_a_space_may_not_shift_the_others(read):

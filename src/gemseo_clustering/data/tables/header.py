@@ -24,8 +24,11 @@ _RULE = re.compile(r"[-=_:+]+")
 _VALUE = re.compile(r"(?!1$)\W*\d[\d\W]*([eEdD]\W?\d+)?")
 """A number, even in brackets, but not the unit 1."""
 
-_MEASURE = re.compile(r"^\W*\d|\d[.,]\d")
-"""A text that starts with a number or holds a decimal one, as names seldom do."""
+_MEASURE = re.compile(r"^\W*\d|\d[.,]\d|=")
+"""A text that starts with a number, or holds a decimal one or =, as names seldom do."""
+
+_NOT_IN_NAME = re.compile(r"^Unnamed: \d+$|^# +(?!of\b)")
+"""What pandas calls a saved index, and the comment mark before a first name."""
 
 
 class Header(NamedTuple):
@@ -33,6 +36,9 @@ class Header(NamedTuple):
 
     rows: range
     """The rows of names, units and dashes, which may be none; the samples follow."""
+
+    skipped: Sequence[int] = ()
+    """The rows of titles, metadata and dashes."""
 
     names: Sequence[str] = ()
     units: Sequence[str] = ()
@@ -63,12 +69,18 @@ def find_header(rows: list[list[str]], lines: list[int], table: TableOptions) ->
         has_units = 2 * sum(bool(_UNIT.fullmatch(c)) for c in cells) >= len(cells)
         return has_text[row] and has_units and not any(map(_VALUE.fullmatch, cells))
 
+    def is_remark(row: int) -> bool:
+        """Tell a line of dashes, or of settings such as Tecplot's ``ZONE I=8``."""
+        text = "".join(rows[row])
+        is_setting = "=" in text and has_text[row] and not is_number[row].any()
+        return bool(is_setting or _RULE.fullmatch(text))
+
     def rank(row: int) -> tuple[int, ...]:
         """Score a row as the names; of two plain rows of words, the lower one wins."""
         names = [*filter(None, grid[row, numeric])]
         # A saved index has no name.
         n_named = len(names) + (numeric[0] == 0 and not grid[row, 0])
-        is_words = not (is_units(row) or is_rule(rows[row]))
+        is_words = not (is_units(row) or _RULE.fullmatch("".join(rows[row])))
         is_plain = is_words and not any(map(_MEASURE.search, names))
         order = row if is_plain and not (table.skip_rows or table.header) else -row
         return n_named, not shares[row], is_words, len({*names}) == len(names), order
@@ -76,7 +88,8 @@ def find_header(rows: list[list[str]], lines: list[int], table: TableOptions) ->
     for row in range(min(first_sample + 1, len(rows) - 2)):
         if header := _read_gemseo_header(rows, row):
             return header
-    best = max(np.flatnonzero(has_text[:first_sample]), key=rank, default=-1)
+    above = np.flatnonzero(has_text[:first_sample])
+    best = max((row for row in above if "=" not in rows[row]), key=rank, default=-1)
     # A single cell is a title, unless a column of decimal commas was split in two.
     if best < 0 or sum(map(bool, rows[best])) == 1 < len(rows[best]) - 1:
         best = np.flatnonzero(np.r_[True, has_text[:first_sample]])[-1]
@@ -88,22 +101,19 @@ def find_header(rows: list[list[str]], lines: list[int], table: TableOptions) ->
                     "no header, use --no-header; if these are the names, use --header; "
                     "if the header is further down, use --skip-rows N."
                 )
-            return Header(range(best, best))
+            return Header(range(best, best), range(best))
 
-    rows[best][0] = re.sub(r"^Unnamed: \d+$", "", rows[best][0])
+    rows[best][0] = _NOT_IN_NAME.sub("", rows[best][0])
     names, stop, units = rows[best], best + 1, list[str]()
     if best and not any(map(_MEASURE.search, rows[best - 1])):
-        above = np.where((grid[best:] != "").any(axis=0), grid[best - 1], "")
-        names = _complete_names(names, above.tolist())
-    while stop < len(rows) and (is_rule(rows[stop]) or is_units(stop)):
-        units, stop = units if is_rule(rows[stop]) else rows[stop], stop + 1
+        upper = np.where((grid[best:] != "").any(axis=0), grid[best - 1], "")
+        names = _complete_names(names, upper.tolist())
+    skipped = [*range(start := best - (names != rows[best]))]
+    while stop < len(rows) and (is_remark(stop) or is_units(stop)):
+        skipped += [stop] * is_remark(stop)
+        units, stop = units if is_remark(stop) else rows[stop], stop + 1
     units = [re.sub(r"^[\[(](.*).$", r"\1", unit).strip("-") for unit in units]
-    return Header(range(best - (names != rows[best]), stop), names, units)
-
-
-def is_rule(row: list[str]) -> bool:
-    """Tell whether a row is a line of dashes or the like."""
-    return bool(_RULE.fullmatch("".join(row)))
+    return Header(range(start, stop), skipped, names, units)
 
 
 def _read_gemseo_header(rows: list[list[str]], start: int) -> Header | None:
@@ -116,7 +126,7 @@ def _read_gemseo_header(rows: list[list[str]], start: int) -> Header | None:
         return None
     names = np.where([*map(str.isdigit, indices)], _unmerge(variables), "").tolist()
     names = name_components(names, indices)
-    return Header(range(start, start + 3), names, groups=_unmerge(groups))
+    return Header(range(start, start + 3), range(start), names, groups=_unmerge(groups))
 
 
 def _unmerge(row: list[str]) -> list[str]:

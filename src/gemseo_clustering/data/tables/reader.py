@@ -128,6 +128,8 @@ class Table:
         self.groups = {name: self._get_group(parts[name][0]) for name in members}
         for name, column in zip(numbers, matrix.T, strict=True):
             self.columns[name] = _restore_integers(column, self.columns[name])
+        if (options.decimal or cells.decimal) == ",":
+            self._convert_other_numbers({*numbers, *self.categories})
         if inputs is not None:
             # A column that only tells the failed runs from the others has one text.
             self._add_plain_categories(np.isfinite(matrix).all(axis=1))
@@ -169,6 +171,13 @@ class Table:
                 "be set aside. Choose the variables with --columns."
             )
         return numbers
+
+    def _convert_other_numbers(self, used_names: Collection[str]) -> None:
+        """Give the columns that are only copied the decimal point of the results."""
+        for name, cells in self.columns.items():
+            is_copied = name not in used_names and cells.dtype == TEXT
+            if is_copied and not parse_numbers(cells, ",")[1].any():
+                self.columns[name] = np.strings.replace(cells, ",", ".")
 
     def _add_plain_categories(self, is_complete: np.ndarray) -> None:
         """Take for categories the columns in which a few texts come again and again."""
@@ -214,7 +223,8 @@ class Table:
         text += f" Correct it or mark it as missing with --missing{CHOOSE_COLUMNS}."
         if self._inputs is not None:
             text += " If the column names categories, list it under categories."
-        if row < 5:
+        cells = (column[row : row + 1] for column in self.columns.values())
+        if row < 5 and all(np.isnan(parse_numbers(c, decimal)[0]) for c in cells):
             text += f" If that line is the header, use --skip-rows {line - 1}."
         return text
 

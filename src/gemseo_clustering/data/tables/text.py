@@ -17,7 +17,7 @@ from gemseo_clustering.data.tables.cells import (
     TEXT,
     Cells,
 )
-from gemseo_clustering.data.tables.header import find_header, is_rule
+from gemseo_clustering.data.tables.header import find_header
 from gemseo_clustering.data.tables.numbers import find_decimal_mark, parse_numbers
 from gemseo_clustering.data.tables.options import TableError, TableOptions
 from gemseo_clustering.data.tables.rows import (
@@ -89,9 +89,8 @@ class Grid:
         cells = chain(*self._starts) if separator != "," else ()
         self._decimal = table.decimal or find_decimal_mark(cells)
         self._skipped = [
-            f"line {lines[n]} ({' '.join(filter(None, row))!r:.40})"
-            for n, row in enumerate(rows[:stop])
-            if n < start or is_rule(row)
+            f"line {lines[n]} ({' '.join(filter(None, rows[n]))!r:.40})"
+            for n in header.skipped
         ]
 
     def read(self, rows: Iterator[tuple[int, str]], keeps_text: bool) -> Cells:
@@ -180,12 +179,17 @@ class Grid:
         columns = [*zip_longest(*rows, fillvalue="")]
         for position in {*range(len(columns))} - self._names.keys():
             if line := next(compress(block, columns[position]), None):
-                raise TableError(
-                    f"Line {line} has a cell in a column that line {self._line} does "
-                    "not name. Name the column, or look there for a stray separator. "
-                    "If commas are decimal marks, use --separator ';'. If line "
-                    f"{self._line} is a title, use --skip-rows {self._line}."
-                )
+                raise TableError(self._explain_extra_cell(line))
         for line in compress(block, (not row for row in rows)):
             self._skipped.append(f"line {line} (no gap shows which cell it lacks)")
         return columns + [[""] * len(rows)] * (width - len(columns))
+
+    def _explain_extra_cell(self, line: int) -> str:
+        top = self._line
+        text = f"Line {line} has a cell in a column that line {top} does not name"
+        if line != self._samples[0][0]:
+            return f"{text}. Mend the line, or remove it if it is not a sample."
+        return (
+            f"{text}. Name the column. If commas are decimal marks, use --separator "
+            f"';'. If line {top} is a title, use --skip-rows {top}."
+        )
