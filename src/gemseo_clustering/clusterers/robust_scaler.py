@@ -37,11 +37,13 @@ class RobustScaler(Scaler):
 def measure_spreads(data: Array) -> tuple[Array, Array]:
     """Return the median of each column, and its spread, which is 0 for a constant."""
     n_groups = min(data.size // _MAX_SORTED_VALUES + 1, data.shape[1])
-    lowest, low, medians, high, highest = np.hstack(
-        [
-            np.quantile(np.sort(group), [0, 0.1, 0.5, 0.9, 1], 1, overwrite_input=True)
-            for group in np.array_split(data.T, n_groups)
-        ]
-    )
+    below, shares = np.divmod((len(data) - 1) * np.array([0, 0.1, 0.5, 0.9, 1]), 1)
+    ranks = np.array([below, np.minimum(below + 1, len(data) - 1)], dtype=int).T
+    # Sorting is faster than np.quantile's partition at five places.
+    groups = np.array_split(data.T, n_groups)
+    pairs = np.vstack([np.sort(group)[:, ranks] for group in groups])
+    lowest, low, medians, high, highest = (
+        pairs[..., 0] + shares * np.diff(pairs)[..., 0]
+    ).T
     spreads = np.where(is_constant(high - low, medians), highest - lowest, high - low)
     return medians, np.where(is_constant(spreads, medians), 0, spreads)

@@ -16,7 +16,7 @@ from gemseo_clustering.data.columns import LARGEST, Columns, is_moderate
 from gemseo_clustering.data.jitter import Jitter, remove_jitter
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.scaled_rows import MAX_COPIED_VALUES, ScaledRows
-from gemseo_clustering.engine.statistics import find_range, is_constant
+from gemseo_clustering.engine.statistics import is_constant
 from gemseo_clustering.spelling import suggest
 
 EVERY_COLUMN = "*"
@@ -145,10 +145,9 @@ class Transformation:
         scaler = self.stages[0].transformer if len(self.stages) == 1 else None
         if self.jitters or matrix.size <= MAX_COPIED_VALUES or not _is_scaler(scaler):
             return self.apply(matrix)
-        bound = np.abs(find_range(matrix)).max()
-        if not is_moderate(bound * abs(scaler.coefficient) + abs(scaler.offset)):
-            return self.apply(matrix)
-        return ScaledRows(matrix, scaler.coefficient, scaler.offset)
+        return _check(
+            ScaledRows(matrix, scaler.coefficient, scaler.offset), self.stages[0].key
+        )
 
     def invert(self, matrix: Array) -> Array:
         """Return a matrix of the model's space in the user's units."""
@@ -172,7 +171,7 @@ def _is_scaler(transformer: BaseTransformer | None) -> TypeGuard[Scaler]:
     )
 
 
-def _check(transformed: Array, key: str) -> Array:
+def _check(transformed: Any, key: str) -> Any:
     if not is_moderate(transformed):
         msg = f"The transformer of {key!r} overflows or gives NaN."
         raise ValueError(msg)

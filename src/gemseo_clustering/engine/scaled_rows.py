@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.backends.threads import block_size, map_on_threads, split
 
 MAX_COPIED_VALUES = 2**21
 """The size above which a copy of the data weighs on the peak of memory."""
@@ -33,10 +35,19 @@ class ScaledRows:
         scaled += self._offsets
         return scaled
 
-    def find_extremes(self) -> Array:
-        """Return the two ends of each column, shaped ``(2, variables)``."""
-        ends = np.array([self._matrix.min(axis=0), self._matrix.max(axis=0)])
-        return ends * self._coefficients + self._offsets
+    @cached_property
+    def extremes(self) -> Array:
+        """The two ends of each column, shaped ``(2, variables)``."""
+
+        def find_in_block(rows: slice) -> Array:
+            columns = np.asfortranarray(self._matrix[rows])
+            return np.array([columns.min(axis=0), columns.max(axis=0)])
+
+        blocks = split(len(self), block_size(2 * self.shape[1]))
+        lows, highs = np.stack(map_on_threads(find_in_block, blocks), axis=1)
+        ends = np.array([lows.min(axis=0), highs.max(axis=0)])
+        with np.errstate(over="ignore"):
+            return ends * self._coefficients + self._offsets
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return self[:]

@@ -41,7 +41,7 @@ def find_range(values: Array) -> tuple[float, float]:
         return block.min(initial=np.inf), block.max(initial=-np.inf)
 
     if isinstance(values, ScaledRows):
-        return find_in_block(values.find_extremes())
+        return find_in_block(values.extremes)
     if values.size <= block_size(1) or not values.flags.forc:
         return find_in_block(values)
     # In blocks, the second pass is over the cache.

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from functools import cache, partial
+from math import prod
 from threading import Lock
 from typing import Any, NamedTuple
 
@@ -69,10 +71,28 @@ class _Chunk(NamedTuple):
     """How many of the blocks are in use."""
 
 
+@partial(
+    jax.tree_util.register_dataclass, data_fields=["vector"], meta_fields=["shapes"]
+)
+@dataclass(frozen=True)
+class _PackedSums:
+    """Sums end to end, as each array that leaves a device costs a wait of its own."""
+
+    vector: Any
+    shapes: tuple[tuple[int, ...], ...]
+
+    def unpack(self) -> Sums:
+        vector, fields = np.asarray(self.vector), []
+        for shape in self.shapes:
+            fields.append(vector[: prod(shape)].reshape(shape))
+            vector = vector[prod(shape) :]
+        return Sums(*fields)
+
+
 @partial(jax.jit, compiler_options=_COMPILER_OPTIONS)
 def _sum_chunk(
     chunk: _Chunk, centroids: Array, rule: rules.Rule, distance: distances.Distance
-) -> Sums:
+) -> _PackedSums:
     def sum_one(index: int) -> Sums:
         block = chunk.lifted[index], chunk.weights[index]
         return sum_block(jnp, *block, centroids, rule, distance)
@@ -83,12 +103,14 @@ def _sum_chunk(
     # By default a GPU multiplies float32 matrices with 10 bits of mantissa.
     with jax.default_matmul_precision("highest"):
         zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(sum_one, 0))
-        return jax.lax.fori_loop(0, chunk.n_blocks, add_one, zeros)
+        sums = jax.lax.fori_loop(0, chunk.n_blocks, add_one, zeros)
+    vector = jnp.concatenate([field.ravel() for field in sums])
+    return _PackedSums(vector, tuple(field.shape for field in sums))
 
 
 def _aligned_empty(shape: tuple[int, ...], dtype: str) -> Array:
     """Allocate an array that JAX can use on a CPU without copying it."""
-    n_bytes = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    n_bytes = prod(shape) * np.dtype(dtype).itemsize
     buffer = np.empty(n_bytes + 64, np.uint8)
     start = -buffer.ctypes.data % 64
     return buffer[start : start + n_bytes].view(dtype).reshape(shape)
@@ -150,14 +172,19 @@ class JaxSweep:
             index, rows = task
             lifted = _aligned_empty((n_blocks, n_variables + 2, size), dtype)
             weights = _aligned_empty((n_blocks, size), dtype)
-            points = shard.points[rows]
-            n_full, n_left = divmod(len(points), size)
-            full = points[: n_full * size].reshape(-1, size, n_variables)
-            lift(full, origin, out=lifted[:n_full])
+            n_rows = rows.stop - rows.start
+            n_full, n_left = divmod(n_rows, size)
+            # A few blocks at a time, so that each step finds them in the cache.
+            for some in split(n_full, block_size(2 * n_variables) // size + 1):
+                points = shard.points[
+                    rows.start + some.start * size : rows.start + some.stop * size
+                ]
+                lift(points.reshape(-1, size, n_variables), origin, out=lifted[some])
             if n_left:
                 lifted[n_full] = weights[n_full] = 0
-                lift(points[-n_left:], origin, out=lifted[n_full, :, :n_left])
-            weights.ravel()[: len(points)] = shard.weights_of(rows)
+                points = shard.points[rows.stop - n_left : rows.stop]
+                lift(points, origin, out=lifted[n_full, :, :n_left])
+            weights.ravel()[:n_rows] = shard.weights_of(rows)
             chunk = _Chunk(lifted, weights, np.int32(n_full + bool(n_left)))
             with double_precision():
                 return jax.device_put(chunk, self._devices[index % len(self._devices)])
@@ -182,8 +209,7 @@ class JaxSweep:
 
         def sum_chunk(chunk: _Chunk) -> Sums:
             with double_precision():
-                # The copies of all the fields start before any is waited for.
-                return jax.device_get(_sum_chunk(chunk, *model))
+                return _sum_chunk(chunk, *model).unpack()
 
         return add_sums(map_on_threads(sum_chunk, self._chunks))
 

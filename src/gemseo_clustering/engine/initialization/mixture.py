@@ -14,6 +14,7 @@ from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array
+from gemseo_clustering.engine.backends.threads import block_size, map_on_threads, split
 from gemseo_clustering.engine.initialization.assignment import Assignment
 from gemseo_clustering.engine.initialization.k_means import KMeans, tight_cap
 from gemseo_clustering.engine.initialization.subsample import Subsample
@@ -75,7 +76,7 @@ class Gaussians(Protocol):
     """The clusters of a mixture."""
 
     def compute_log_densities(self, out: Array) -> None:
-        """Write the log-densities, shaped ``(clusters, points)``."""
+        """Write the log-densities, maybe over the weights of the last M-step."""
 
     def maximize(self, responsibilities: Array) -> Self:
         """Return the likeliest Gaussians for the weights that they take: the M-step."""
@@ -116,16 +117,26 @@ def run_em(
 ) -> GaussianMixture[Kind]:
     """Take steps of EM from some Gaussians, and the masses of these and the noise."""
     weights = subsample.clipped_weights
-    log_odds = np.empty((len(masses), len(weights)))
+    # One array holds the log-densities, then the responsibilities, at every step.
+    responsibilities = np.empty((len(masses), len(weights)))
+    blocks = split(len(weights), block_size(3 * len(masses)))
+
+    def expect(points: slice) -> tuple[Array, Array]:
+        shares, log_totals = softmax(np, responsibilities[:, points] + log_priors)
+        shares *= weights[points]
+        responsibilities[:, points] = shares
+        return shares.sum(axis=1), log_totals
+
     log_likelihood = -np.inf
     for _ in range(max_steps):
-        gaussians.compute_log_densities(out=log_odds[:-1])
-        log_odds[-1] = -background.log_penalties
+        gaussians.compute_log_densities(out=responsibilities[:-1])
+        responsibilities[-1] = -background.log_penalties
         priors = masses + subsample.prior_mass
-        log_odds += np.log(priors / priors.sum())[:, None]
-        responsibilities, log_totals = softmax(np, log_odds)
-        responsibilities *= weights
-        masses = responsibilities.sum(axis=1)
+        log_priors = np.log(priors / priors.sum())[:, None]
+        sums, logs = zip(
+            *map_on_threads(expect, blocks, responsibilities.size), strict=True
+        )
+        masses, log_totals = sum(sums), np.concatenate(logs)
         gaussians = gaussians.maximize(responsibilities[:-1])
         gains, previous = log_totals + background.log_penalties, log_likelihood
         log_likelihood = float(gains @ weights / weights.sum())
