@@ -204,3 +204,16 @@ def test_uneven_weights_do_not_inflate_the_number_of_clusters():
 
 def test_an_updated_gamma_does_not_vanish():
     assert learn("PCM", POINTS, update_gamma=True).gamma.min() > 0.1
+
+
+@pytest.mark.parametrize("name", ["GustafsonKessel", "GathGeva"])
+def test_very_long_bands_are_followed_at_any_angle_and_in_any_units(name):
+    scores = []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        truth = np.repeat(np.arange(4), 150)
+        along, across = rng.uniform(0, 240, 600), 9 * truth + rng.normal(size=600)
+        rotation = np.linalg.qr(rng.normal(size=(2, 2)))[0]
+        points = np.column_stack([along, across]) @ rotation * [1, 500]
+        scores.append(agreement(learn(name, points, n_clusters=4).labels, truth))
+    assert np.median(scores) > 0.99

@@ -10,8 +10,8 @@ import numpy as np
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.descent import descend
 from gemseo_clustering.engine.distances import Distance, Euclidean, Mahalanobis
-from gemseo_clustering.engine.initialization.assignment import Assignment
 from gemseo_clustering.engine.initialization.k_means import KMeans
+from gemseo_clustering.engine.initialization.mixture import MIN_NOISE
 from gemseo_clustering.engine.initialization.scoring import Scorer
 from gemseo_clustering.engine.initialization.seeds import Seeds, seed_at, seed_robustly
 from gemseo_clustering.engine.initialization.subsample import Subsample
@@ -27,10 +27,21 @@ Clusters may then be the levels, but a cut across real clusters gains too little
 """
 
 _SEPARATED = 0.005
-"""The overlap under which clusters of any shape are plainly right."""
+"""The overlap of round Gaussians under which clusters of any shape are right."""
 
 _DISTINCT = 0.08
 """The same for round clusters; the halves of one cluster have over 0.1."""
+
+_DISTINCT_ELLIPSOIDS = 0.05
+"""The same for Gaussians of any shape; the halves of a uniform band have more."""
+
+_MIN_SHARED = 0.95
+"""The share of each cluster that two starts must have in common to be the same."""
+
+_MAX_WHITENINGS = 10
+
+_NEARLY_ROUND = 1.3
+"""The ratio of two variances under which cells need no further whitening."""
 
 _NEARLY_HARD = 1.125
 """The fuzzifier under which the clusters of a start take their shapes."""
@@ -45,18 +56,45 @@ def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
     if plain.overlap < _SEPARATED or (
         plain.overlap < _DISTINCT and scorer().prefers_round(plain.centroids)
     ):
-        # No other search could do better.
-        seeds = _seed_with(k_means, *_measure_shapes(k_means, members))
-        return replace(seeds, log_likelihood=plain.log_likelihood, is_clean=True)
-    starts = [
-        _fit_shapes(k_means, weights)
-        for weights in (members, *_cluster_views(k_means, n_clusters))
-    ]
+        return _seed_plainly(k_means, members, plain.log_likelihood)
+    mixture = scorer().fit_ellipsoids(assignment)
+    if (
+        mixture
+        and mixture.noise <= MIN_NOISE
+        and mixture.overlap < _DISTINCT_ELLIPSOIDS
+    ):
+        members = mixture.responsibilities[:-1]
+        return _seed_plainly(k_means, members, mixture.log_likelihood)
+    rivals = [members, *_cluster_views(k_means, n_clusters)]
+    starts = [_fit_shapes(k_means, rivals[i]) for i in find_distinct(rivals)]
     # The objective would prefer flat slices of a discrete variable, or of few points.
     score, best = min((scorer().score(seeds), i) for i, seeds in enumerate(starts))
     return replace(
         starts[best], log_likelihood=-score, is_clean=plain.is_clean, round_rival=plain
     )
+
+
+def find_distinct(rivals: list[Array]) -> list[int]:
+    """Return the positions of the clusterings that are not nearly an earlier one.
+
+    Each is the weight of every point in every cluster, shaped ``(clusters, points)``.
+    """
+
+    def contains(outer: Array, inner: Array) -> bool:
+        shared = (inner @ (outer > 0).T).max(axis=1)
+        return bool((shared >= _MIN_SHARED * inner.sum(axis=1)).all())
+
+    kept: dict[int, Array] = {}
+    for position, new in enumerate(rivals):
+        if not any(contains(old, new) and contains(new, old) for old in kept.values()):
+            kept[position] = new
+    return [*kept]
+
+
+def _seed_plainly(k_means: KMeans, members: Array, log_likelihood: float) -> Seeds:
+    """Return the seeds of clusters on which no other search could improve."""
+    seeds = _seed_with(k_means, *_measure_shapes(k_means, members))
+    return replace(seeds, log_likelihood=log_likelihood, is_clean=True)
 
 
 def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Array]:
@@ -69,8 +107,11 @@ def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Array]:
     # Small cells of an elongated cluster are elongated like it.
     most = len(subsample.points) // (2 * subsample.n_variables + 2)
     n_cells = max(min(4 * n_clusters, most), 1)
-    for count in (1, n_cells, n_cells, n_cells):
-        view = _whiten(view, view.run_lloyd(view.pick_apart(count)))
+    view, _ = _whiten(view, 1)
+    for _ in range(_MAX_WHITENINGS):
+        view, elongation = _whiten(view, n_cells)
+        if elongation < _NEARLY_ROUND:
+            break
     return [scaled, _find_members(view, n_clusters)]
 
 
@@ -87,14 +128,19 @@ def _view(k_means: KMeans, points: Array) -> KMeans:
     return replace(k_means, subsample=subsample, distance=Euclidean())
 
 
-def _whiten(view: KMeans, cells: Assignment) -> KMeans:
-    """Return the view in which the pooled covariance of the cells is the identity."""
+def _whiten(view: KMeans, n_cells: int) -> tuple[KMeans, float]:
+    """Return the view in which the cells of k-means are round, and how long they were.
+
+    Their pooled covariance is then the identity.
+    """
+    cells = view.run_lloyd(view.pick_apart(n_cells))
     points = view.subsample.columns.T
     weights = view.subsample.weights * view.find_near(cells)
     offsets = points - cells.centroids[cells.labels]
     variances, axes = np.linalg.eigh((offsets.T * weights) @ offsets / weights.sum())
-    floor = MIN_VARIANCE_RATIO * variances.max() or 1.0
-    return _view(view, points @ axes / np.sqrt(np.maximum(variances, floor)))
+    variances = np.maximum(variances, MIN_VARIANCE_RATIO * variances.max() or 1.0)
+    elongation = float(variances.max() / variances.min())
+    return _view(view, points @ axes / np.sqrt(variances)), elongation
 
 
 def _measure_shapes(k_means: KMeans, member_weights: Array) -> tuple[Array, Distance]:

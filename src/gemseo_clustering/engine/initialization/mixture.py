@@ -107,6 +107,14 @@ class GaussianMixture(Generic[Kind]):
         """The share of the background."""
         return float(self.masses[-1] / self.masses.sum())
 
+    @property
+    def overlap(self) -> float:
+        """The largest share of a Gaussian's points that the others could claim."""
+        members = self.responsibilities[:-1]
+        masses, totals = self.masses[:-1], members.sum(axis=0)
+        unclaimed = np.einsum("ij,ij,j->i", members, members, 1 / (totals + TINY))
+        return float(((masses - unclaimed) / (masses + TINY)).max())
+
 
 def run_em(
     subsample: Subsample,

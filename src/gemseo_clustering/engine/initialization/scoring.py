@@ -78,15 +78,7 @@ class Scorer:
             scores.append(self._compute_cost(mixture) + self._charge(n_clusters, 0))
         start = self._split_cores(k_means, assignment)
         for n_covariances in self._list_covariance_counts(n_clusters):
-            gaussians = EllipsoidalGaussians(self._box, n_covariances == 1, start[:-1])
-            ellipsoids = run_em(
-                self._subsample,
-                self._background,
-                gaussians,
-                start.sum(axis=1),
-                self._n_steps,
-            )
-            cost = self._compute_cost(ellipsoids)
+            cost = self._compute_cost(self._run_ellipsoids(start, n_covariances))
             scores.append(cost + self._charge(n_clusters, n_covariances))
         return min(scores)
 
@@ -101,6 +93,14 @@ class Scorer:
         gain = self._estimate_gain(self.fit_round(centroids), len(centroids))
         return gain < _SLIGHT_GAIN * self._subsample.effective_size
 
+    def fit_ellipsoids(self, assignment: Assignment) -> GaussianMixture | None:
+        """Return Gaussians of any shape on clusters that have enough points for it."""
+        n_clusters = len(assignment.centroids)
+        if n_clusters not in self._list_covariance_counts(n_clusters):
+            return None
+        start = self._split_cores(self._k_means, assignment)
+        return self._run_ellipsoids(start, n_clusters)
+
     def fit_round(self, centroids: Array) -> RoundMixture:
         """Return the round Gaussians that EM finds from some centroids."""
         k_means, background = self._euclidean, self._round_background
@@ -108,6 +108,13 @@ class Scorer:
         cores = k_means.find_cores(assignment)
         start = RoundGaussians.start(k_means, background, assignment, cores)
         return run_em(self._subsample, background, *start, self._n_steps)
+
+    def _run_ellipsoids(self, start: Array, n_covariances: int) -> GaussianMixture:
+        gaussians = EllipsoidalGaussians(self._box, n_covariances == 1, start[:-1])
+        masses = start.sum(axis=1)
+        return run_em(
+            self._subsample, self._background, gaussians, masses, self._n_steps
+        )
 
     def _estimate_gain(self, mixture: RoundMixture, n_clusters: int) -> float:
         """Return by how much one M-step towards ellipsoids would lower the score."""

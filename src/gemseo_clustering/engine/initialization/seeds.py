@@ -19,7 +19,7 @@ from gemseo_clustering.engine.initialization.mixture import (
     run_em,
 )
 from gemseo_clustering.engine.initialization.swaps import choose_swap, search_swaps
-from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO, TINY
+from gemseo_clustering.engine.statistics import MIN_VARIANCE_RATIO
 
 _MIN_LOG_LIKELIHOOD = 0.1
 """The gain over a uniform density, in nats a point, that shows clusters."""
@@ -86,7 +86,7 @@ def seed_robustly(k_means: KMeans, n_clusters: int) -> Seeds:
         seeds = _to_seeds(k_means, loose, mixture)
         if n_far:
             return seeds
-        return replace(seeds, is_clean=True, overlap=_measure_overlap(mixture))
+        return replace(seeds, is_clean=True, overlap=mixture.overlap)
     rivals = [mixture]
     if mixture.noise > MIN_NOISE:
         tight = _fit_mixture(k_means, k_means.search(loose, tight_cap), background)
@@ -116,14 +116,6 @@ def _fit_mixture(
         whole = fit(k_means.find_near(assignment))
         mixture = max(mixture, whole, key=lambda m: m.log_likelihood)
     return mixture if mixture.log_likelihood > _MIN_LOG_LIKELIHOOD else None
-
-
-def _measure_overlap(mixture: RoundMixture) -> float:
-    """Return the largest share of a Gaussian's points that others could claim."""
-    members = mixture.responsibilities[:-1]
-    masses, totals = mixture.masses[:-1], members.sum(axis=0)
-    unclaimed = np.einsum("ij,ij,j->i", members, members, 1 / (totals + TINY))
-    return float(((masses - unclaimed) / (masses + TINY)).max())
 
 
 def _run_em(gaussians: RoundGaussians, masses: Array) -> RoundMixture:
