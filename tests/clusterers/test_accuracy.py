@@ -208,12 +208,11 @@ def test_an_updated_gamma_does_not_vanish():
 
 @pytest.mark.parametrize("name", ["GustafsonKessel", "GathGeva"])
 def test_very_long_bands_are_followed_at_any_angle_and_in_any_units(name):
-    scores = []
-    for seed in range(10):
+    truth = np.repeat(np.arange(4), 100)
+    for seed in range(6):
         rng = np.random.default_rng(seed)
-        truth = np.repeat(np.arange(4), 150)
-        along, across = rng.uniform(0, 240, 600), 9 * truth + rng.normal(size=600)
-        rotation = np.linalg.qr(rng.normal(size=(2, 2)))[0]
-        points = np.column_stack([along, across]) @ rotation * [1, 500]
-        scores.append(agreement(learn(name, points, n_clusters=4).labels, truth))
-    assert np.median(scores) > 0.99
+        points = rng.normal(size=(400, 5))
+        points[:, :2] += np.column_stack([rng.uniform(0, 150, 400), 10 * truth])
+        points = points @ np.linalg.qr(rng.normal(size=(5, 5)))[0]
+        model = learn(name, points * np.logspace(-2, 2, 5), n_clusters=4)
+        assert agreement(model.labels, truth) > 0.95

@@ -57,7 +57,9 @@ def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
         plain.overlap < _DISTINCT and scorer().prefers_round(plain.centroids)
     ):
         return _seed_plainly(k_means, members, plain.log_likelihood)
-    mixture = scorer().fit_ellipsoids(assignment)
+    # Slices of a discrete variable have no overlap, even across real clusters.
+    is_continuous = not k_means.subsample.level_gaps.any()
+    mixture = is_continuous and scorer().fit_ellipsoids(assignment)
     if (
         mixture
         and mixture.noise <= MIN_NOISE
