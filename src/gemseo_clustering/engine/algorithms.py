@@ -26,7 +26,6 @@ from gemseo_clustering.engine.outliers import find_outlier_limit
 from gemseo_clustering.engine.partition import DriftBound, Partition
 from gemseo_clustering.engine.problem import Problem
 from gemseo_clustering.engine.statistics import TINY
-from gemseo_clustering.engine.survey import Survey
 
 MAX_DRIFT = 0.1
 """How far a bounded centroid may move by default, over the gap to the next start."""
@@ -82,7 +81,7 @@ class FuzzyCMeans(Algorithm):
         get_first_labels = cache(partial(start.labels, subsample.points))
 
         def is_too_fuzzy(partition: Partition) -> bool:
-            survey = Survey.take(partition, subsample)
+            survey = problem.survey(partition)
             return survey.has_collapsed or (
                 is_trusted and survey.has_strayed(get_first_labels())
             )

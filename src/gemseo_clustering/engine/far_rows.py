@@ -65,7 +65,7 @@ def oversample_far_rows(
 ) -> KMeans | None:
     """Return k-means on the subsample plus rare rows far from some seeds, if any."""
     subsample = k_means.subsample
-    if subsample.holds_most:
+    if subsample.share > 0.5:
         return None
     n_rows = len(shard.points)
     rows = np.arange(min(n_rows, _N_SCANNED))

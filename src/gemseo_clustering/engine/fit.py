@@ -19,7 +19,6 @@ from gemseo_clustering.engine.preparation import PreparedData, prepare
 from gemseo_clustering.engine.problem import Observer, Options, Problem
 from gemseo_clustering.engine.rules import RULES
 from gemseo_clustering.engine.starts import choose_distance, find_starts
-from gemseo_clustering.engine.survey import Survey
 
 
 @dataclass(frozen=True)
@@ -143,7 +142,7 @@ def _finalize(
     """Label the data, and return the outcome of the fit that ended with a run."""
     problem.release_data()
     partition, labels = label(run.partition, data)
-    survey = Survey.take(partition, problem.subsample)
+    survey = problem.survey(partition)
     return Fit(
         algorithm.finish(partition, data.k_means.subsample),
         labels,

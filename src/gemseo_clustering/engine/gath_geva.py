@@ -66,7 +66,7 @@ class GathGevaCMeans(Algorithm):
         if _beats_noise(best.objective, rule, subsample):
             is_given = options.initial_centroids is not None
             run = problem.run(partitions[0] if is_given else best.partition)
-            if not _has_merged(run.partition, subsample):
+            if not _has_merged(problem.survey(run.partition)):
                 return run
         # Free Gaussians find no clusters here, so the data is cut evenly.
         centroids, widths = starts[0].centroids, starts[0].widths
@@ -168,8 +168,8 @@ def _beats_noise(objective: float, rule: Gaussian, subsample: Subsample) -> bool
     return gain * len(subsample.points) > 2 * n_parameters
 
 
-def _has_merged(partition: Partition, subsample: Subsample) -> bool:
+def _has_merged(survey: Survey) -> bool:
     """Return whether the Gaussians of a single cloud have starved one of them."""
-    survey = Survey.take(partition, subsample)
-    masses = np.bincount(survey.labels, subsample.weights, len(partition.centered))
+    n_clusters = len(survey.partition.centered)
+    masses = np.bincount(survey.labels, survey.subsample.weights, n_clusters)
     return masses.min() < _STARVED * masses.mean() and not has_gaps(survey)

@@ -20,12 +20,16 @@ from gemseo_clustering.engine.initialization.subsample import Subsample
 from gemseo_clustering.engine.partition import Partition
 from gemseo_clustering.engine.rules import Rule
 from gemseo_clustering.engine.solver import Stopping
+from gemseo_clustering.engine.survey import Survey
 
 _MIN_JAX_SAMPLES = 100_000
 """The number of samples from which importing and compiling can pay back."""
 
-_MIN_JAX_WORK = 10**9
-"""The same for the product of the samples, the variables and the clusters."""
+_MIN_JAX_DISTANCES = 10**7
+"""The same for the product of the samples and the clusters."""
+
+_MAX_REHEARSED_SHARE = 0.2
+"""The share of the data above which a descent on the subsample costs what it saves."""
 
 MAX_CLUSTERS = 1000
 """The limit on the number of clusters, as seeding takes memory in its square."""
@@ -99,6 +103,8 @@ class Problem:
     origin: Array
     """The point that the centroids of the partitions are relative to."""
 
+    _surveys: list[Survey] = field(default_factory=list, init=False, repr=False)
+
     @property
     def subsample(self) -> Subsample:
         """The points on which the choices are made."""
@@ -110,9 +116,10 @@ class Problem:
         if fork.inherits_jax or isinstance(self.options.distance, Custom):
             return "numpy"
         if self.options.backend == "auto":
-            points = self.shard.points
-            work = points.size * self.options.counts[-1]
-            is_large = len(points) >= _MIN_JAX_SAMPLES or work >= _MIN_JAX_WORK
+            n_samples, n_variables = self.shard.points.shape
+            # With many variables, a distance costs more than what is made of it.
+            work = n_samples * self.options.counts[-1] * max(n_variables / 100, 1)
+            is_large = n_samples >= _MIN_JAX_SAMPLES or work >= _MIN_JAX_DISTANCES
             return "jax" if is_large else "numpy"
         return self.options.backend
 
@@ -139,6 +146,12 @@ class Problem:
         check_finite(sums.points)
         return sums
 
+    def survey(self, partition: Partition) -> Survey:
+        """Apply a partition to the subsample, unless it is the same as last time."""
+        if not self._surveys or self._surveys[0].partition is not partition:
+            self._surveys[:] = [Survey.take(partition, self.subsample)]
+        return self._surveys[0]
+
     def release_data(self) -> None:
         """Free the copy of the data that the sweeps read."""
         vars(self).pop("_local_sweep", None)
@@ -146,7 +159,8 @@ class Problem:
     def rehearse(self, start: Partition) -> Partition:
         """Descend roughly on the subsample, if that saves passes over larger data."""
         subsample = self.subsample
-        if subsample.holds_most or self.options.initial_centroids is not None:
+        is_given = self.options.initial_centroids is not None
+        if is_given or subsample.share > _MAX_REHEARSED_SHARE:
             return start
         stopping = Stopping(max_iter=30, epsilon=1e-3 * subsample.spread)
         return descend(start, subsample.sweep, stopping).partition

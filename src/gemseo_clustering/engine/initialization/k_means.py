@@ -33,7 +33,10 @@ _FAR = 4
 """How many times a usual distance to the centroids makes a far outlier."""
 
 _N_CANDIDATES = 16
-"""The number of points among which a swap chooses a new centroid."""
+"""The least number of points among which a swap chooses a new centroid."""
+
+_MAX_BATCH = 24
+"""The most centroids that are picked at once, so that the work stays in the cache."""
 
 _MAX_LLOYD_STEPS = 10
 
@@ -144,7 +147,7 @@ class KMeans:
             limit = self.compute_cap(nearest) if is_robust else np.inf
             costs = np.minimum(nearest, limit)
             # Many centroids are picked in batches, which share one matrix product.
-            batch = 1 + len(chosen) // 8
+            batch = min(1 + len(chosen) // 8, _MAX_BATCH)
             candidates = self.draw(costs * weights, 4 + 4 * batch)
             # The last clusters to be served hold few of the candidates.
             n_picks = min(batch, 1 + (n_clusters - len(chosen)) // 4)
@@ -176,14 +179,17 @@ class KMeans:
         def try_swap(current: Assignment) -> tuple[Assignment, bool]:
             limit = self.compute_cap(current.nearest, cap)
             odds = np.minimum(current.nearest, limit) * weights
-            candidates = self.draw(odds)
-            removed, added = choose_swap(
+            candidates = self.draw(odds, max(_N_CANDIDATES, n_clusters // 8))
+            swap = choose_swap(
                 current, self.measure_from(candidates), candidates, limit, weights
             )
-            centroids = current.centroids.copy()
-            centroids[removed] = self.get_points(candidates[added])
-            trial = self._step(self._step(current.move(centroids), limit), limit)
             before = max(self._compute_error(current, limit), TINY)
+            # Lloyd's steps may halve the loss, double the gain and center the newcomer.
+            if swap.loss > 4 * max(swap.gain, 0) + before / n_clusters:
+                return current, False
+            centroids = current.centroids.copy()
+            centroids[swap.removed] = self.get_points(candidates[swap.added])
+            trial = self._step(self._step(current.move(centroids), limit), limit)
             gain = 1 - self._compute_error(trial, limit) / before
             kept = self.run_lloyd(trial, cap) if gain > 0 else current
             return kept, gain > _CLEAR_GAIN / n_clusters

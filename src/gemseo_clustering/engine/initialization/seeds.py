@@ -167,7 +167,7 @@ def _swap(
     from_candidates = k_means.measure_from(candidates)
     # These weights leave the noise out, so the distances need no cap.
     clustered = mixture.responsibilities[:-1].sum(axis=0)
-    removed, added = choose_swap(
+    removed, added, *_ = choose_swap(
         k_means.assign(gaussians.centroids),
         from_candidates,
         candidates,

@@ -11,9 +11,12 @@ import numpy as np
 from gemseo_clustering.engine.arrays import Array, Sums, lift
 from gemseo_clustering.engine.backends.process_group import ProcessGroup
 from gemseo_clustering.engine.backends.sweep import NumpySweep, Shard
-from gemseo_clustering.engine.backends.threads import block_size, split
+from gemseo_clustering.engine.backends.threads import block_size, map_on_threads, split
 from gemseo_clustering.engine.distances import Distance
 from gemseo_clustering.engine.statistics import ROUNDING, is_constant, quantile
+
+_MAX_SIZE = 10_000
+"""The most points, as a start takes memory in their product with the clusters."""
 
 _MAX_WEIGHT_SHARE = 0.01
 """The most that one point weighs in a measure of spread."""
@@ -32,8 +35,8 @@ class Subsample:
     points: Array
     weights: Array
 
-    holds_most: bool = True
-    """Whether most of the rows of the data were drawn, or all."""
+    share: float = 1.0
+    """The share of the rows of the data that were drawn."""
 
     n_rows: float = np.inf
     """Kish's effective number of the rows that were drawn, repeats included."""
@@ -58,7 +61,9 @@ class Subsample:
                 distinct points, unless the data has fewer.
             rng: The source of randomness, in the same state in every process.
         """
-        size = int(np.clip(100 * n_clusters, 2048, max(4096, 10 * n_clusters)))
+        # With fewer points for each, some clusters would have too few to be seen.
+        most = np.clip(20 * n_clusters, 4096, _MAX_SIZE)
+        size = int(np.clip(100 * n_clusters, 2048, most))
         points, weights = shard
         mass = len(points) if weights is None else weights.sum()
         counts, masses = group.gather(np.array([len(points), mass], dtype=float)).T
@@ -80,7 +85,7 @@ class Subsample:
         rows = rows[(rows >= 0) & (rows < mass)]
         if weights is not None:
             rows = np.searchsorted(np.cumsum(weights)[:-1], rows, side="right")
-        empty = cls(points[:0], np.empty(0), 2 * size > counts.sum(), n_rows=size)
+        empty = cls(points[:0], np.empty(0), size / counts.sum(), n_rows=size)
         subsample = empty.extend(points[rows.astype(int)], group)
         if len(subsample.points) < n_clusters:
             # Rare rows among many repeats: look for them in all the data.
@@ -211,12 +216,16 @@ class Subsample:
     def squared_distances(self, distance: Distance, centered: Array) -> Array:
         """Return the squared distances, shaped ``(centroids, points)``."""
         width = distance.count_temporaries(len(self.origin), len(centered))
-        if width <= 2 * len(centered) + len(self.origin):
-            return distance.squared(np, self.lifted, centered)
         blocks = split(len(self.points), block_size(width))
-        return np.hstack(
-            [distance.squared(np, self.lifted[:, rows], centered) for rows in blocks]
-        )
+        if len(blocks) == 1:
+            return distance.squared(np, self.lifted, centered)
+        squared = np.empty((len(centered), len(self.points)))
+
+        def fill(points: slice) -> None:
+            squared[:, points] = distance.squared(np, self.lifted[:, points], centered)
+
+        map_on_threads(fill, blocks, len(self.points) * width)
+        return squared
 
 
 def _merge_repeats(points: Array, weights: Array) -> tuple[Array, Array]:

@@ -8,7 +8,7 @@ by a few steps of the clustering, as in Fränti's random swap (Journal of Big Da
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -44,14 +44,23 @@ def search_swaps(
     return clustering
 
 
+class Swap(NamedTuple):
+    """A centroid to remove, a candidate to add, and what each does to the error."""
+
+    removed: int
+    added: int
+    loss: float
+    gain: float
+
+
 def choose_swap(
     assignment: Assignment,
     from_candidates: Array,
     candidates: Array,
     limit: float,
     weights: Array,
-) -> tuple[int, int]:
-    """Return the centroid to remove and the candidate to add, for the lowest error.
+) -> Swap:
+    """Return the swap that leaves the lowest error.
 
     Args:
         assignment: The centroids and their points.
@@ -65,12 +74,12 @@ def choose_swap(
     losses = np.minimum(from_candidates, np.minimum(assignment.second, limit))
     losses -= if_kept
     # A candidate that only serves itself is an outlier, so its own gain is void.
-    totals = if_kept @ weights + costs[candidates] * weights.min()
-    totals = totals + assignment.weigh_members(weights) @ losses.T
+    gains = costs @ weights - if_kept @ weights - costs[candidates] * weights.min()
+    losses = assignment.weigh_members(weights) @ losses.T
     # A move within a cluster would only be undone.
-    totals[assignment.labels[candidates], np.arange(len(candidates))] = np.inf
-    removed, added = np.unravel_index(totals.argmin(), totals.shape)
-    return int(removed), int(added)
+    losses[assignment.labels[candidates], np.arange(len(candidates))] = np.inf
+    removed, added = np.unravel_index((losses - gains).argmin(), losses.shape)
+    return Swap(int(removed), int(added), losses[removed, added], gains[added])
 
 
 def choose_additions(
