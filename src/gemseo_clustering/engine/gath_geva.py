@@ -16,7 +16,6 @@ from gemseo_clustering.engine.gaussians import Gaussian, ShrunkMahalanobis
 from gemseo_clustering.engine.initialization.ellipsoids import (
     DISCRETE_BLUR,
     compute_inner_scales,
-    find_distinct,
     seed_ellipsoids,
 )
 from gemseo_clustering.engine.initialization.k_means import KMeans
@@ -89,8 +88,7 @@ def _add_starts(k_means: KMeans, starts: list[Seeds]) -> list[Seeds]:
     for _ in range(_N_K_MEANS_STARTS):
         picked = k_means.pick_apart(n_clusters, is_robust=False)
         starts.append(seed_at(k_means, k_means.run_lloyd(picked)))
-    cores = [_find_cores(k_means, seeds)[1] for seeds in starts]
-    return [starts[position] for position in find_distinct(cores)]
+    return starts
 
 
 def _find_cores(k_means: KMeans, seeds: Seeds) -> tuple[Array, Array]:

@@ -35,9 +35,6 @@ _DISTINCT = 0.08
 _DISTINCT_ELLIPSOIDS = 0.05
 """The same for Gaussians of any shape; the halves of a uniform band have more."""
 
-_MIN_SHARED = 0.95
-"""The share of each cluster that two starts must have in common to be the same."""
-
 _MAX_WHITENINGS = 10
 
 _NEARLY_ROUND = 1.3
@@ -68,29 +65,12 @@ def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
         members = mixture.responsibilities[:-1]
         return _seed_plainly(k_means, members, mixture.log_likelihood)
     rivals = [members, *_cluster_views(k_means, n_clusters)]
-    starts = [_fit_shapes(k_means, rivals[i]) for i in find_distinct(rivals)]
+    starts = [_fit_shapes(k_means, weights) for weights in rivals]
     # The objective would prefer flat slices of a discrete variable, or of few points.
     score, best = min((scorer().score(seeds), i) for i, seeds in enumerate(starts))
     return replace(
         starts[best], log_likelihood=-score, is_clean=plain.is_clean, round_rival=plain
     )
-
-
-def find_distinct(rivals: list[Array]) -> list[int]:
-    """Return the positions of the clusterings that are not nearly an earlier one.
-
-    Each is the weight of every point in every cluster, shaped ``(clusters, points)``.
-    """
-
-    def contains(outer: Array, inner: Array) -> bool:
-        shared = (inner @ (outer > 0).T).max(axis=1)
-        return bool((shared >= _MIN_SHARED * inner.sum(axis=1)).all())
-
-    kept: dict[int, Array] = {}
-    for position, new in enumerate(rivals):
-        if not any(contains(old, new) and contains(new, old) for old in kept.values()):
-            kept[position] = new
-    return [*kept]
 
 
 def _seed_plainly(k_means: KMeans, members: Array, log_likelihood: float) -> Seeds:

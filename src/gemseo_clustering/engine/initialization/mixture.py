@@ -144,7 +144,7 @@ def run_em(
         sums, logs = zip(
             *map_on_threads(expect, blocks, responsibilities.size), strict=True
         )
-        masses, log_totals = sum(sums), np.concatenate(logs)
+        masses, log_totals = np.sum(sums, axis=0), np.concatenate(logs)
         gaussians = gaussians.maximize(responsibilities[:-1])
         gains, previous = log_totals + background.log_penalties, log_likelihood
         log_likelihood = float(gains @ weights / weights.sum())
