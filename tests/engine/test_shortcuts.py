@@ -1,5 +1,7 @@
 """Each fast path against the plain computation that it stands for."""
 
+import time
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,8 +9,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial.distance import cdist
 
+from gemseo_clustering.engine.backends.threads import map_on_threads
 from gemseo_clustering.engine.distances import Euclidean, Manhattan
 from gemseo_clustering.engine.initialization.assignment import Assignment
+from gemseo_clustering.engine.initialization.counting import compare_counts
+from gemseo_clustering.engine.initialization.k_means import KMeans
+from gemseo_clustering.engine.initialization.scoring import Scorer
+from gemseo_clustering.engine.initialization.seeds import seed_robustly
 from gemseo_clustering.engine.initialization.subsample import Subsample
 from gemseo_clustering.engine.partition import Partition
 from gemseo_clustering.engine.powers import sharpen, soften
@@ -75,3 +82,38 @@ def test_the_range_of_a_large_array_misses_no_value(position):
     assert find_range(values) == (-5, 0)
     values.flat[position] = np.nan
     assert np.isnan(find_range(values)).all()
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_few_scores_choose_the_count_that_all_of_them_would(seed):
+    rng = np.random.default_rng(seed)
+    stretches = rng.normal(size=(4, 3, 3))
+    points = np.vstack(
+        rng.normal(size=(4, 200, 3)) @ stretches + 6 * np.eye(4, 3)[:, None]
+    )
+    k_means = KMeans(Subsample(points, np.ones(800), n_rows=800), Euclidean(), rng)
+    seeds = {n: seed_robustly(k_means, n) for n in range(1, 21)}
+    scorer, asked = Scorer(k_means, seeds[20].centroids), set()
+
+    count = compare_counts(k_means, lambda n: asked.add(n) or seeds[n], [*seeds][1:])
+    assert count.best == min(seeds, key=lambda n: scorer.score(seeds[n]))
+    assert len(asked) <= 10
+
+
+def test_an_error_on_any_thread_reaches_the_caller_and_stops_the_others():
+    done = []
+
+    def work(piece):
+        time.sleep(0.001)
+        done.append(1 / (piece - 5))
+
+    with pytest.raises(ZeroDivisionError):
+        map_on_threads(work, range(10_000))
+    assert len(done) < 5000
+
+
+def test_a_piece_may_share_out_work_of_its_own():
+    def add_up(count):
+        return sum(map_on_threads(abs, range(count)))
+
+    assert map_on_threads(add_up, range(50)) == [n * (n - 1) // 2 for n in range(50)]

@@ -23,6 +23,9 @@ _SAFETY_FACTOR = 3
 _MIN_ERROR = 0.007
 """The error, for each point, that an estimate is taken to have at least."""
 
+_CLEAR_LOSS = 0.15
+"""The excess over the best score, for each point, that rules out further numbers."""
+
 
 @dataclass(frozen=True)
 class Count:
@@ -55,17 +58,33 @@ def compare_counts(
             mixture = shrink(mixture, count, min_share)
             estimates[count] = scorer.estimate(mixture, count)
 
-    scores, pending = estimates.copy(), set(estimates)
-    error = _MIN_ERROR * k_means.subsample.effective_size
-    while pending:
-        best = min(counts, key=scores.__getitem__)
-        count = best if best in pending else min(pending, key=estimates.__getitem__)
-        # Where even the best is no better than noise, little hangs on the choice.
-        margin = _SAFETY_FACTOR * error if scores[best] < 0 else 0
-        if estimates[count] > scores[best] + margin:
-            break
+    size, scores = k_means.subsample.effective_size, dict[int, float]()
+    while count := _choose_next(estimates, scores, counts, size):
         scores[count] = scorer.score(find_seeds(count))
-        error = max(error, abs(scores[count] - estimates[count]))
-        pending.remove(count)
+    scores = estimates | scores
     lowest = min(scores[count] for count in counts)
     return Count({count: scores[count] for count in counts}, lowest < min(scores[1], 0))
+
+
+def _choose_next(
+    estimates: dict[int, float],
+    scores: dict[int, float],
+    counts: list[int],
+    size: float,
+) -> int | None:
+    """Return the number to score next: the best, then the nearest that could win."""
+    best = min(counts, key=(estimates | scores).__getitem__)
+    if best not in scores:
+        return best
+    error = max(_MIN_ERROR * size, *(abs(scores[n] - estimates[n]) for n in scores))
+    # Where even the best is no better than noise, little hangs on the choice.
+    limit = scores[best] + (_SAFETY_FACTOR * error if scores[best] < 0 else 0)
+    losers = [n for n in scores if scores[n] > scores[best] + _CLEAR_LOSS * size]
+
+    def could_win(count: int) -> bool:
+        is_beyond = any(min(count, best) < n < max(count, best) for n in losers)
+        # However far from the best, one cluster tells whether there is any structure.
+        return estimates[count] <= limit and (count == 1 or not is_beyond)
+
+    rivals = [n for n in estimates if n not in scores and could_win(n)]
+    return min(rivals, key=lambda n: (abs(n - best), estimates[n]), default=None)
