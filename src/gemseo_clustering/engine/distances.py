@@ -70,10 +70,10 @@ class Distance(Component, ABC):
         weights: Array,
     ) -> tuple[Array, Array, Array, Array]:
         """Return the points, mass, inertia and scatter of :class:`.Sums`."""
-        sums = weights @ lifted.T
+        sums = lifted @ weights.T
         inertia = self._inertia(xp, sums, centroids, squared_distances, weights)
         scatter = self._scatter(xp, lifted, centroids, weights)
-        return sums[:, :-2], sums[:, -2], inertia, scatter
+        return sums[:-2].T, sums[-2], inertia, scatter
 
     def add_prior(self, sums: Sums) -> Sums:
         """Return the sums over the data, plus those over pseudo-samples if any."""
@@ -139,7 +139,7 @@ class Euclidean(Distance):
         squared_distances: Array,
         weights: Array,
     ) -> Array:
-        return (self._coefficients(xp, centroids) * sums).sum(axis=1)
+        return (self._coefficients(xp, centroids).T * sums).sum(axis=0)
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,12 @@ import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Namespace, overwrite
 
-_MANTISSA_BITS = 52
+_MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
 
-_N_LOG_TERMS = 10
-"""The terms of the series of the logarithm that double precision needs."""
+_LOG2_SERIES = [2 / (2 * n + 1) / math.log(2) for n in range(10)]
+"""That of log2(x) / s in powers of s², where s = (x - 1) / (x + 1)."""
+
+_EXP2_SERIES = [math.log(2) ** n / math.factorial(n) for n in range(13)]
 
 
 def count_halvings(fuzzifier: object) -> int | None:
@@ -48,31 +50,36 @@ def soften(xp: Namespace, degrees: Array, fuzzifier: float) -> Array:
 
 
 def _power(xp: Namespace, base: Array, exponent: float) -> Array:
-    # Faster than ** in both namespaces.
-    logs = _log(xp, base)
+    """Return the power of finite values that are not negative, faster than ``**``."""
+    if xp is not np and base.dtype == np.float64:
+        # On a CPU, JAX takes the logarithms of doubles one at a time.
+        return _exp2(xp, exponent * _log2(xp, base))
+    logs = xp.log(base)
     logs *= exponent
     return overwrite(xp.exp, logs)
 
 
-def _log(xp: Namespace, values: Array) -> Array:
-    """Return the logarithm of finite values that are not negative.
-
-    On a CPU, JAX takes those of doubles one at a time. The series of
-    log x = 2 artanh((x - 1) / (x + 1)) is vectorized, and three times faster.
-    """
-    if xp is np or values.dtype != np.float64:
-        return xp.log(values)
+def _log2(xp: Namespace, values: Array) -> Array:
     # A value is a power of 2 times a number between 1 / √2 and √2.
     bits = values.view(np.int64)
     exponents = (bits - np.sqrt(0.5).view(np.int64)) >> _MANTISSA_BITS
     near_one = (bits - (exponents << _MANTISSA_BITS)).view(np.float64)
     ratios = (near_one - 1) / (near_one + 1)
-    # Estrin's scheme: unlike Horner's, few of its products wait for another.
-    terms: list[Any] = [2 / (2 * n + 1) for n in range(_N_LOG_TERMS)]
-    power = ratios
-    while len(terms) > 1:
-        power = power * power
-        pairs = zip_longest(terms[::2], terms[1::2])
-        terms = [low if high is None else low + high * power for low, high in pairs]
-    logs = exponents.astype(np.float64) * math.log(2) + ratios * terms[0]
+    logs = exponents.astype(np.float64) + ratios * _sum_series(_LOG2_SERIES, ratios**2)
     return xp.where(values > 0, logs, -np.inf)
+
+
+def _exp2(xp: Namespace, logs: Array) -> Array:
+    logs = logs.clip(-_EXPONENT_BIAS, _EXPONENT_BIAS)
+    whole = xp.rint(logs)
+    bits = (whole.astype(np.int64) + _EXPONENT_BIAS) << _MANTISSA_BITS
+    return bits.view(np.float64) * _sum_series(_EXP2_SERIES, logs - whole)
+
+
+def _sum_series(terms: list[Any], variable: Array) -> Array:
+    """Evaluate a polynomial by Estrin's scheme, in which few steps wait for others."""
+    while len(terms) > 1:
+        pairs = zip_longest(terms[::2], terms[1::2])
+        terms = [low if high is None else low + high * variable for low, high in pairs]
+        variable = variable * variable
+    return terms[0]

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Integral
@@ -133,7 +136,8 @@ class Problem:
             return NumpySweep(
                 shard, self.origin, dtype, self.options.backend == "numpy"
             )
-        from gemseo_clustering.engine.backends.jax_sweep import JaxSweep
+        with _pause_collector():
+            from gemseo_clustering.engine.backends.jax_sweep import JaxSweep
 
         return JaxSweep(shard, self.origin, dtype)
 
@@ -173,3 +177,15 @@ class Problem:
         stopping = replace(stopping, epsilon=epsilon, rounding=rounding)
         on_iteration = None if quiet else self.observer.on_iteration
         return descend(start, self.sweep, stopping, on_iteration)
+
+
+@contextmanager
+def _pause_collector() -> Iterator[None]:
+    """Keep JAX's import from having the garbage collector walk all of GEMSEO twice."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -13,8 +13,14 @@ from typing import Self
 import numpy as np
 
 from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums, overwrite
-from gemseo_clustering.engine.powers import sharpen, soften
+from gemseo_clustering.engine.powers import count_halvings, sharpen, soften
 from gemseo_clustering.engine.statistics import TINY
+
+_LEAST = 10_000
+"""A multiple of the least float whose inverse can be summed over the clusters."""
+
+Weighing = tuple[Array, Array | None]
+"""The weights, and the penalty of each sample if there is any."""
 
 # The formulas rely on 0/0, log(0) and overflow giving NaN and infinities.
 _quietly = np.errstate(all="ignore")
@@ -38,6 +44,13 @@ def memberships(xp: Namespace, squared_distances: Array, fuzzifier: float) -> Ar
 
 def _fuzzy_weights(xp: Namespace, squared_distances: Array, fuzzifier: float) -> Array:
     """Return the memberships to the power m."""
+    if count_halvings(fuzzifier) == 0:
+        # With no power to overflow, there is no need to find the nearest distance.
+        shares = 1 / (
+            squared_distances + _LEAST * np.finfo(squared_distances.dtype).tiny
+        )
+        shares *= 1 / shares.sum(axis=0)
+        return overwrite(xp.square, shares)
     affinities, ratios = _affinities(xp, squared_distances, fuzzifier)
     total = affinities.sum(axis=0)
     ratios *= affinities
@@ -72,7 +85,7 @@ class Rule(Component, ABC):
     """The exponent m."""
 
     @abstractmethod
-    def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
+    def weigh(self, xp: Namespace, squared_distances: Array) -> Weighing:
         """Return the weights w, and the penalty of each sample."""
 
     def objective(self, sums: Sums) -> float:
@@ -104,9 +117,9 @@ class Fuzzy(Rule):
     The variants below change the weights, and keep these memberships.
     """
 
-    def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
+    def weigh(self, xp: Namespace, squared_distances: Array) -> Weighing:
         weights = _fuzzy_weights(xp, squared_distances, self.fuzzifier)
-        return weights, xp.zeros_like(weights[0])
+        return weights, None
 
     def memberships(self, squared_distances: Array) -> Array:
         return memberships(np, squared_distances, self.fuzzifier)
@@ -121,7 +134,7 @@ class Noise(Fuzzy):
 
     noise_distance: float
 
-    def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
+    def weigh(self, xp: Namespace, squared_distances: Array) -> Weighing:
         noise = xp.full_like(squared_distances[:1], self.noise_distance**2)
         weights = _fuzzy_weights(
             xp, xp.concatenate([squared_distances, noise]), self.fuzzifier
@@ -160,7 +173,7 @@ class Possibilistic(Fuzzy):
         return find_remoteness(squared_distances, self.gamma)
 
     @_quietly
-    def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
+    def weigh(self, xp: Namespace, squared_distances: Array) -> Weighing:
         typicalities, ratios = self._degrees(xp, squared_distances)
         powers = soften(xp, typicalities, self._exponent)
         # (1 - t)^(m - 1) is ratios t^(m - 1), which spares a power.
@@ -200,7 +213,7 @@ class PossibilisticFuzzy(Possibilistic):
     def _exponent(self) -> float:
         return self.typicality_fuzzifier
 
-    def weigh(self, xp: Namespace, squared_distances: Array) -> tuple[Array, Array]:
+    def weigh(self, xp: Namespace, squared_distances: Array) -> Weighing:
         typical, penalties = super().weigh(xp, squared_distances)
         shared = _fuzzy_weights(xp, squared_distances, self.fuzzifier)
         return self.a * shared + self.b * typical, penalties

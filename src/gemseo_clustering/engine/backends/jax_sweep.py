@@ -66,7 +66,10 @@ class _Chunk(NamedTuple):
     """Blocks on a device. Their shape is fixed, so that any count compiles once."""
 
     lifted: Any
+
     weights: Any
+    """``None`` if all are 1, for the row of ones, which is 0 in the padding."""
+
     n_blocks: Any
     """How many of the blocks are in use."""
 
@@ -94,8 +97,9 @@ def _sum_chunk(
     chunk: _Chunk, centroids: Array, rule: rules.Rule, distance: distances.Distance
 ) -> _PackedSums:
     def sum_one(index: int) -> Sums:
-        block = chunk.lifted[index], chunk.weights[index]
-        return sum_block(jnp, *block, centroids, rule, distance)
+        lifted = chunk.lifted[index]
+        weights = lifted[-2] if chunk.weights is None else chunk.weights[index]
+        return sum_block(jnp, lifted, weights, centroids, rule, distance)
 
     def add_one(index: int, total: Sums) -> Sums:
         return jax.tree.map(jnp.add, total, sum_one(index))
@@ -155,7 +159,9 @@ class JaxSweep:
         n_devices = len(self._devices)
         if not self._is_accelerated:
             # A block stays in a core's cache, and a chunk outweighs its dispatch.
-            size = min(block_size(n_temporaries), 2048)
+            # XLA holds several times the temporaries that NumPy's formulas do.
+            size = min(max(block_size(8 * n_temporaries), 512), 2048)
+            size = min(size, block_size(n_temporaries)) // 16 * 16
             n_blocks = max(2**22 // (size * (n_variables + 6)), 1)
             return size, n_blocks, max(n_devices, count_cores())
         # An accelerator needs large blocks to be busy, and one chunk to be called once.
@@ -171,7 +177,6 @@ class JaxSweep:
         def load(task: tuple[int, slice]) -> _Chunk:
             index, rows = task
             lifted = _aligned_empty((n_blocks, n_variables + 2, size), dtype)
-            weights = _aligned_empty((n_blocks, size), dtype)
             n_rows = rows.stop - rows.start
             n_full, n_left = divmod(n_rows, size)
             # A few blocks at a time, so that each step finds them in the cache.
@@ -181,10 +186,13 @@ class JaxSweep:
                 ]
                 lift(points.reshape(-1, size, n_variables), origin, out=lifted[some])
             if n_left:
-                lifted[n_full] = weights[n_full] = 0
+                lifted[n_full] = 0
                 points = shard.points[rows.stop - n_left : rows.stop]
                 lift(points, origin, out=lifted[n_full, :, :n_left])
-            weights.ravel()[:n_rows] = shard.weights_of(rows)
+            weights = None
+            if shard.weights is not None:
+                weights = np.zeros((n_blocks, size), dtype)
+                weights.ravel()[:n_rows] = shard.weights[rows]
             chunk = _Chunk(lifted, weights, np.int32(n_full + bool(n_left)))
             with double_precision():
                 return jax.device_put(chunk, self._devices[index % len(self._devices)])

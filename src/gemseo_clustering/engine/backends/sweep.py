@@ -43,7 +43,9 @@ def sum_block(
     moments = distance.moments(
         xp, lifted, centroids, squared_distances, weights * sample_weights
     )
-    return Sums(*moments, (penalties * sample_weights).sum(), sample_weights.sum())
+    total = sample_weights.sum()
+    penalty = 0 * total if penalties is None else (penalties * sample_weights).sum()
+    return Sums(*moments, penalty, total)
 
 
 def add_sums(terms: Iterable[Sums]) -> Sums:

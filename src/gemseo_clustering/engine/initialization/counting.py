@@ -59,8 +59,8 @@ def compare_counts(
             estimates[count] = scorer.estimate(mixture, count)
 
     size, scores = k_means.subsample.effective_size, dict[int, float]()
-    while count := _choose_next(estimates, scores, counts, size):
-        scores[count] = scorer.score(find_seeds(count))
+    while chosen := _choose_next(estimates, scores, counts, size):
+        scores[chosen] = scorer.score(find_seeds(chosen))
     scores = estimates | scores
     lowest = min(scores[count] for count in counts)
     return Count({count: scores[count] for count in counts}, lowest < min(scores[1], 0))
