@@ -18,7 +18,7 @@ from timing import clock, geometric_mean
 
 from gemseo_clustering import create_clustering
 
-KINDS = ("separated", "overlapping")
+KINDS = ("separated", "overlapping", "stretched", "noisy")
 SEED = 5
 
 
@@ -69,7 +69,8 @@ def ellipsoids():
 
 def many_clusters():
     """FCM with many clusters or variables, beside ``KMeans``."""
-    for shape in [(20_000, 30, 100), (6000, 300, 200), (20_000, 5, 1000)]:
+    shapes = [(20_000, 30, 100), (6000, 300, 200), (50_000, 20, 500)]
+    for shape in [*shapes, (20_000, 5, 1000), (80_000, 12, 1000)]:
         points = make_data("separated", *shape, SEED)
         theirs = time(KMeans(shape[2], random_state=0).fit, points)
         yield shape, "separated", "FCM", time(learn, "FCM", points, shape[2]), theirs

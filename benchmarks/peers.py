@@ -12,6 +12,10 @@ TOLERANCE = 1e-5
 
 
 def make_data(kind, n_samples, n_variables, n_clusters, seed=0):
+    """Return a Latin "hypercube", or blobs that are "separated" or "overlapping".
+
+    Blobs that are "stretched" into ellipsoids, or 10% "noisy", overlap too.
+    """
     rng = np.random.default_rng(seed)
     if kind == "hypercube":
         strata = [rng.permutation(n_samples) for _ in range(n_variables)]
@@ -21,10 +25,16 @@ def make_data(kind, n_samples, n_variables, n_clusters, seed=0):
     centers = rng.normal(size=(n_clusters, n_variables))
     gaps = np.linalg.norm(centers[:, None] - centers, axis=2)
     # The median gap between neighbours, in standard deviations.
-    gap = {"separated": 8 + 2 * n_variables**0.5, "overlapping": 2 + n_variables**0.5}
-    centers *= gap[kind] / np.median(np.sort(gaps)[:, 1])
+    gap = 8 + 2 * n_variables**0.5 if kind == "separated" else 2 + n_variables**0.5
+    centers *= gap / np.median(np.sort(gaps)[:, 1])
     points = rng.normal(size=(n_samples, n_variables))
-    points += centers[rng.integers(n_clusters, size=n_samples)]
+    labels = rng.integers(n_clusters, size=n_samples)
+    for label in range(n_clusters if kind == "stretched" else 0):
+        axes = np.linalg.qr(rng.normal(size=(n_variables, n_variables)))[0]
+        points[labels == label] @= rng.uniform(0.3, 2, (n_variables, 1)) * axes
+    points += centers[labels]
+    if kind == "noisy":
+        points[::10] = rng.uniform(points.min(0), points.max(0), points[::10].shape)
     return points
 
 
