@@ -83,13 +83,12 @@ def values(samples):
         "   durée      y\n4   1.50    -20\n2   2.25  0.004\n9   7.00    0.1\n",
         "Date,2024-01-01\n,durée,y\n5,1.5,-20\n2,2.25,4e-3\n9,7,0.1\n",
         "durée,y,unused\n1.5,-20,\n2.25,4e-3,\n7,0.1,\n",
-        "# " + CLEAN,
-        "# Forces\n# " + CLEAN.replace(",", " \t"),
         *(
             heading + CLEAN.partition("y")[2].replace(",", " ")
             for heading in [
                 'TITLE = "Trial"\nVARIABLES = "durée", "y"\nZONE T="a", I=3, F=POINT',
                 "VARIABLES = durée y\nZONE I=3",
+                'VARIABLES="durée","y"\nZONE',
                 '"Report"\n("durée" "y")',
                 "% Model: wing\n% durée   y",
             ]
@@ -174,6 +173,7 @@ def test_one_column_of_decimal_commas_is_not_two_columns(read):
         ("x,y\nabout 5,2\n3,4\n6,7\n", "Line 2, column 'x'"),
         ("x,y\n(5),(2)\n3,4\n6,7\n", "Line 2, column 'x'"),
         ("x,y\nfailed,failed\n3,4\n6,7\n", "Line 2, column 'x'"),
+        ("x,y,note\nerror,error,code=1\n3,4,a\n6,7,b\n", "Line 2, column 'x'"),
         ("x,y\n5,2\nx,y\n3,4\n6,7\n", "Line 3, column 'x'"),
         ('n,x\n"a\nb",2\nc,oops\nd,4\ne,5\n', "Line 4, column 'x'"),
         ("Na\n1.5\n2.5\n", "Line 1 could be names or a sample"),
@@ -253,6 +253,23 @@ def test_a_column_that_is_not_chosen_takes_the_decimal_point_too(read):
     samples = read("x;y;note\n1,5;2,25;a,b\n3;4;1,5\n", columns=["x"])
     assert samples.columns["y"].tolist() == ["2.25", "4"]
     assert samples.columns["note"].tolist() == ["a,b", "1,5"]
+
+
+@pytest.mark.parametrize("names", [["x", "Cl(a=0)"], ["# cells", "cells"]])
+def test_marks_in_names_stay_there(read, names):
+    assert [*read(f"input,output\n{','.join(names)}\n1.5,2\n3,4\n").variables] == names
+
+
+@pytest.mark.parametrize("units", ["# [m] [kg m]", "% (m) (kg m)", "[m] [kg m]"])
+def test_units_between_spaces_stay_under_their_names(read, units):
+    samples = read(f"# x y\n{units}\n1.5 2\n3 4\n")
+    assert samples.summary["units"] == {"x": "m", "y": "kg m"}
+
+
+@pytest.mark.parametrize("top", ["x y\nmodel = k omega", "x y\n## do not"])
+def test_a_line_under_the_header_neither_renames_nor_vanishes(read, top):
+    with pytest.raises(StudyError, match=r"Line [12]"):
+        read(f"{top}\n1.5 2\n3 4\n")
 
 
 def test_a_setting_is_not_a_row_of_names(read):

@@ -93,7 +93,7 @@ class BaseCMeans_Settings(BaseCentroidClusterer_Settings):
     backend: Literal["auto", "jax", "numpy"] = Field(
         default="auto",
         description='The library that iterates; "auto" is JAX from 100,000 samples, '
-        "or from fewer with hundreds of clusters. "
+        "or from fewer with hundreds of clusters or variables. "
         "NumPy always runs a distance function, and a fit in a forked process.",
     )
 

@@ -13,7 +13,7 @@ from gemseo_clustering.engine.arrays import Array, Namespace, overwrite
 _MANTISSA_BITS, _EXPONENT_BIAS = 52, 1023
 
 _LOG2_SERIES = [2 / (2 * n + 1) / math.log(2) for n in range(10)]
-"""That of log2(x) / s in powers of s², where s = (x - 1) / (x + 1)."""
+"""The coefficients of log2(x) / s in powers of s², where s = (x - 1) / (x + 1)."""
 
 _EXP2_SERIES = [math.log(2) ** n / math.factorial(n) for n in range(13)]
 

@@ -16,8 +16,8 @@ from gemseo_clustering.engine.arrays import Array, Component, Namespace, Sums, o
 from gemseo_clustering.engine.powers import count_halvings, sharpen, soften
 from gemseo_clustering.engine.statistics import TINY
 
-_LEAST = 10_000
-"""A multiple of the least float whose inverse can be summed over the clusters."""
+_FLOOR = 10_000
+"""What is added to d², in least floats, so that the sum of the 1 / d² is finite."""
 
 Weighing = tuple[Array, Array | None]
 """The weights, and the penalty of each sample if there is any."""
@@ -47,7 +47,7 @@ def _fuzzy_weights(xp: Namespace, squared_distances: Array, fuzzifier: float) ->
     if count_halvings(fuzzifier) == 0:
         # With no power to overflow, there is no need to find the nearest distance.
         shares = 1 / (
-            squared_distances + _LEAST * np.finfo(squared_distances.dtype).tiny
+            squared_distances + _FLOOR * np.finfo(squared_distances.dtype).tiny
         )
         shares *= 1 / shares.sum(axis=0)
         return overwrite(xp.square, shares)

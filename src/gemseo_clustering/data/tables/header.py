@@ -19,16 +19,15 @@ _SYMBOL = (
     r"(?:\^?-?\d|[²³])?"
 )
 _UNIT = re.compile(rf"[\[(].*[\])]|{_SYMBOL}(?:[ .*·/]{_SYMBOL})*|(?i:units?)")
-_RULE = re.compile(r"[-=_:+]+")
+
+_DIVIDER = re.compile(r"[-=_:+]+|ZONE(.*=.*)?")
+"""A row of dashes, or the line that opens a zone of Tecplot."""
 
 _VALUE = re.compile(r"(?!1$)\W*\d[\d\W]*([eEdD]\W?\d+)?")
 """A number, even in brackets, but not the unit 1."""
 
-_MEASURE = re.compile(r"^\W*\d|\d[.,]\d|=")
-"""A text that starts with a number, or holds a decimal one or =, as names seldom do."""
-
-_NOT_IN_NAME = re.compile(r"^Unnamed: \d+$|^# +(?!of\b)")
-"""What pandas calls a saved index, and the comment mark before a first name."""
+_MEASURE = re.compile(r"^\W*\d|\d[.,]\d")
+"""A text that starts with a number or holds a decimal one, as names seldom do."""
 
 
 class Header(NamedTuple):
@@ -38,7 +37,7 @@ class Header(NamedTuple):
     """The rows of names, units and dashes, which may be none; the samples follow."""
 
     skipped: Sequence[int] = ()
-    """The rows of titles, metadata and dashes."""
+    """The rows of titles, metadata and dividers."""
 
     names: Sequence[str] = ()
     units: Sequence[str] = ()
@@ -69,18 +68,15 @@ def find_header(rows: list[list[str]], lines: list[int], table: TableOptions) ->
         has_units = 2 * sum(bool(_UNIT.fullmatch(c)) for c in cells) >= len(cells)
         return has_text[row] and has_units and not any(map(_VALUE.fullmatch, cells))
 
-    def is_remark(row: int) -> bool:
-        """Tell a line of dashes, or of settings such as Tecplot's ``ZONE I=8``."""
-        text = "".join(rows[row])
-        is_setting = "=" in text and has_text[row] and not is_number[row].any()
-        return bool(is_setting or _RULE.fullmatch(text))
+    def is_divider(row: int) -> bool:
+        return bool(_DIVIDER.fullmatch("".join(rows[row])))
 
     def rank(row: int) -> tuple[int, ...]:
         """Score a row as the names; of two plain rows of words, the lower one wins."""
         names = [*filter(None, grid[row, numeric])]
         # A saved index has no name.
         n_named = len(names) + (numeric[0] == 0 and not grid[row, 0])
-        is_words = not (is_units(row) or _RULE.fullmatch("".join(rows[row])))
+        is_words = not (is_units(row) or is_divider(row))
         is_plain = is_words and not any(map(_MEASURE.search, names))
         order = row if is_plain and not (table.skip_rows or table.header) else -row
         return n_named, not shares[row], is_words, len({*names}) == len(names), order
@@ -103,15 +99,15 @@ def find_header(rows: list[list[str]], lines: list[int], table: TableOptions) ->
                 )
             return Header(range(best, best), range(best))
 
-    rows[best][0] = _NOT_IN_NAME.sub("", rows[best][0])
+    rows[best][0] = re.sub(r"^Unnamed: \d+$", "", rows[best][0])
     names, stop, units = rows[best], best + 1, list[str]()
-    if best and not any(map(_MEASURE.search, rows[best - 1])):
+    if best and not any(c == "=" or _MEASURE.search(c) for c in rows[best - 1]):
         upper = np.where((grid[best:] != "").any(axis=0), grid[best - 1], "")
         names = _complete_names(names, upper.tolist())
     skipped = [*range(start := best - (names != rows[best]))]
-    while stop < len(rows) and (is_remark(stop) or is_units(stop)):
-        skipped += [stop] * is_remark(stop)
-        units, stop = units if is_remark(stop) else rows[stop], stop + 1
+    while stop < len(rows) and (is_divider(stop) or is_units(stop)):
+        skipped += [stop] * is_divider(stop)
+        units, stop = units if is_divider(stop) else rows[stop], stop + 1
     units = [re.sub(r"^[\[(](.*).$", r"\1", unit).strip("-") for unit in units]
     return Header(range(start, stop), skipped, names, units)
 

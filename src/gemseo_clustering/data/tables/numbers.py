@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -70,7 +69,9 @@ def find_decimal_mark(cells: Iterable[str]) -> str:
     return "," if any(map(_DECIMAL_COMMA.fullmatch, cells)) else "."
 
 
-def _parse_block(cells: list[str], decimal: str, markers: list[str]) -> Any:
+def _parse_block(
+    cells: list[str], decimal: str, markers: list[str]
+) -> tuple[ArrayLike, ArrayLike]:
     """Return the numbers and the mask of text; most blocks convert at once."""
     with suppress(ValueError):
         text = "\0".join([cell or "nan" for cell in cells]).translate(_MARKS[decimal])

@@ -176,7 +176,10 @@ class Table:
         """Give the columns that are only copied the decimal point of the results."""
         for name, cells in self.columns.items():
             is_copied = name not in used_names and cells.dtype == TEXT
-            if is_copied and not parse_numbers(cells, ",")[1].any():
+            if (
+                is_copied
+                and not parse_numbers(cells, ",", self._options.missing)[1].any()
+            ):
                 self.columns[name] = np.strings.replace(cells, ",", ".")
 
     def _add_plain_categories(self, is_complete: np.ndarray) -> None:

@@ -16,15 +16,18 @@ from gemseo_clustering.data.tables.options import TableError, TableOptions
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 _WORD = re.compile(rf"{_QUOTED.pattern}\B|\S+")
 
-_BEFORE_NAMES = re.compile(r"^\s*([#%]+|[A-Za-z]+\s*=)")
-"""A comment mark, or a keyword such as Tecplot's ``VARIABLES =``."""
+_BEFORE_NAMES = re.compile(r"(?i)^\s*([#%]\s|variables\s*=)")
+"""A comment mark, or Tecplot's keyword."""
+
+_BRACKETS = r"[\[(][^\])]*[\])]"
 
 _NAME_PATTERNS = (
     r'"[^"]*"',
-    r'"[^"]*"|\S*[^\s,](?: [\[(]\S*[\])])?',
+    r'"[^"]*"|\S*[^\s,]',
+    rf'"[^"]*"|{_BRACKETS}|\S*[^\s,](?: {_BRACKETS})?',
     r"\S+(?: \S+)*",
 )
-"""Names in quotes; words, each with its unit in brackets; words between wider gaps."""
+"""Names in quotes; words; words with a unit in brackets; words between wider gaps."""
 
 _MAX_SAMPLE_SHARE = 0.75
 """The share of the lines of a quoted cell that may look like rows, without doubt."""
@@ -163,9 +166,10 @@ class SpacedLayout:
     def split_heading(self, text: str) -> list[str]:
         """Split a line that may be above the samples into one name for each column."""
         words = self.split(text) or split(text, " ")
-        if len(words) > self.width or "=" in words:
-            bare = _BEFORE_NAMES.sub("", text).strip()
-            for pattern in _NAME_PATTERNS:
-                if len(names := re.findall(pattern, bare)) == self.width:
-                    return [name.strip('"') for name in names]
-        return words
+        if len(words) <= self.width and "=" not in words[0]:
+            return words
+        bare = _BEFORE_NAMES.sub("", text).strip()
+        for pattern in _NAME_PATTERNS:
+            if len(names := re.findall(pattern, bare)) == self.width:
+                return [name.strip('"') for name in names]
+        return split(bare, " ")

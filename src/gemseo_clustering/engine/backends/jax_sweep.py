@@ -68,7 +68,7 @@ class _Chunk(NamedTuple):
     lifted: Any
 
     weights: Any
-    """``None`` if all are 1, for the row of ones, which is 0 in the padding."""
+    """``None`` for unweighted data, whose row of ones marks the padding with 0."""
 
     n_blocks: Any
     """How many of the blocks are in use."""

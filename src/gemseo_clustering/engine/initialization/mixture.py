@@ -76,7 +76,10 @@ class Gaussians(Protocol):
     """The clusters of a mixture."""
 
     def compute_log_densities(self, out: Array) -> None:
-        """Write the log-densities, maybe over the weights of the last M-step."""
+        """Write the log-densities, shaped ``(clusters, points)``.
+
+        ``out`` may hold the weights that :meth:`maximize` was given: read them first.
+        """
 
     def maximize(self, responsibilities: Array) -> Self:
         """Return the likeliest Gaussians for the weights that they take: the M-step."""
