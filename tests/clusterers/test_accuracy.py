@@ -216,3 +216,10 @@ def test_very_long_bands_are_followed_at_any_angle_and_in_any_units(name):
         points = points @ np.linalg.qr(rng.normal(size=(5, 5)))[0]
         model = learn(name, points * np.logspace(-2, 2, 5), n_clusters=4)
         assert agreement(model.labels, truth) > 0.95
+
+
+def test_two_long_clusters_are_not_counted_as_many_pieces():
+    rng = np.random.default_rng(0)
+    needles = rng.normal(size=(2, 150, 3)) * [[[5, 0.2, 0.2]], [[0.2, 5, 0.2]]]
+    points = np.vstack([needles[0], needles[1] + [0, 0, 15]])
+    assert learn("FCM", points, n_clusters="auto").n_clusters == 2

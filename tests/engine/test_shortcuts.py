@@ -97,7 +97,7 @@ def test_a_few_scores_choose_the_count_that_all_of_them_would(seed):
 
     count = compare_counts(k_means, lambda n: asked.add(n) or seeds[n], [*seeds][1:])
     assert count.best == min(seeds, key=lambda n: scorer.score(seeds[n]))
-    assert len(asked) <= 10
+    assert len(asked) <= 12
 
 
 def test_an_error_on_any_thread_reaches_the_caller_and_stops_the_others():

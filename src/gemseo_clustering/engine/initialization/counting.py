@@ -24,7 +24,7 @@ _MIN_ERROR = 0.007
 """The error, for each point, that an estimate is taken to have at least."""
 
 _CLEAR_LOSS = 0.15
-"""The excess over the best score, for each point, that rules out further numbers."""
+"""The excess over the best score, for each point, that rules out larger numbers."""
 
 
 @dataclass(frozen=True)
@@ -79,12 +79,9 @@ def _choose_next(
     error = max(_MIN_ERROR * size, *(abs(scores[n] - estimates[n]) for n in scores))
     # Where even the best is no better than noise, little hangs on the choice.
     limit = scores[best] + (_SAFETY_FACTOR * error if scores[best] < 0 else 0)
-    losers = [n for n in scores if scores[n] > scores[best] + _CLEAR_LOSS * size]
-
-    def could_win(count: int) -> bool:
-        is_beyond = any(min(count, best) < n < max(count, best) for n in losers)
-        # However far from the best, one cluster tells whether there is any structure.
-        return estimates[count] <= limit and (count == 1 or not is_beyond)
-
-    rivals = [n for n in estimates if n not in scores and could_win(n)]
+    # A loser says nothing of smaller numbers: a long cluster can score worse in a few
+    # pieces than either whole or in many.
+    losers = (n for n in scores if scores[n] > scores[best] + _CLEAR_LOSS * size)
+    end = min((n for n in losers if n > best), default=np.inf)
+    rivals = [n for n in estimates.keys() - scores if n < end and estimates[n] <= limit]
     return min(rivals, key=lambda n: (abs(n - best), estimates[n]), default=None)
