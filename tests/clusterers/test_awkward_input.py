@@ -210,3 +210,15 @@ def test_the_users_data_and_settings_are_not_changed(name):
     create_clustering(settings, dataset).learn()
     assert settings == before
     assert dataset.equals(Dataset.from_array(POINTS))
+
+
+@pytest.mark.parametrize("value", [np.nan, -np.inf, 1e120, 1.7e308])
+@pytest.mark.parametrize("scaling", ["none", "robust"])
+@pytest.mark.parametrize("n_points", [3, 1_100_000])
+def test_a_prediction_names_the_value_that_it_cannot_use(value, scaling, n_points):
+    model = learn("PCM", make_blobs()[0], scaling=scaling)
+    points = np.zeros((n_points, 2))
+    points[2, 1] = value
+    for predict in model.predict, model.predict_outliers:
+        with pytest.raises(ValueError, match=r"'x_1' is .* in row 2,"):
+            predict(points)

@@ -229,10 +229,15 @@ class BaseTabularClusterer(StoredModel, BasePredictiveClusterer):
     def _evaluate(self, function: Any, data: Data) -> Any:
         """Apply a function of transformed samples to data, or to one point."""
         transformation = self._once_trained(self._transformation)
-        values = self._columns.read(data)
-        if values.ndim == 1:
-            return function(transformation.apply(values[None]))[0]
-        return function(transformation.defer(values))
+        # A scaler and the partition refuse what is not finite, which spares a pass.
+        values = self._columns.read(data, finite=not transformation.is_scaling)
+        try:
+            if values.ndim == 1:
+                return function(transformation.apply(values[None]))[0]
+            return function(transformation.defer(values))
+        except ValueError:
+            self._columns.read(data)  # This names the value at fault.
+            raise
 
     def predict(self, data: Data) -> Any:
         """Return the cluster of each point.

@@ -118,6 +118,11 @@ class Transformation:
         """The fitted transformers, by group or variable."""
         return {key: fitted for key, fitted, *_ in self.stages if fitted is not None}
 
+    @property
+    def is_scaling(self) -> bool:
+        """Whether the stages do no more than multiply the columns and add offsets."""
+        return all(_is_scaler(stage.transformer) for stage in self.stages)
+
     def apply(self, matrix: Array) -> Array:
         """Return a matrix of the user's data in the model's space."""
         matrix = remove_jitter(matrix, self.jitters)

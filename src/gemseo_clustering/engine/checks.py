@@ -35,8 +35,8 @@ def check_not_negative(**values: float | None) -> None:
         check(name, value, value is None or 0 <= value < inf, "finite and at least 0")
 
 
-def check_finite(values: Array) -> None:
-    """Refuse points, or sums of points, that hold NaN or an infinity."""
-    if not np.isfinite(values).all():
+def check_finite(values: Array, limit: float = inf) -> None:
+    """Refuse points, or sums of points, that hold NaN or reach a limit."""
+    if not (np.abs(values) < limit).all():
         msg = "The points must be finite real numbers; some are NaN or too large."
         raise ValueError(msg)

@@ -18,8 +18,12 @@ from gemseo_clustering.engine.arrays import (
     lift,
 )
 from gemseo_clustering.engine.backends.threads import map_rows
+from gemseo_clustering.engine.checks import check_finite
 from gemseo_clustering.engine.distances import Distance, Euclidean
 from gemseo_clustering.engine.nearest import NearestCentroid
+
+_MAX_SQUARED_NORM = 1e210
+"""More than any point has whose values are within 1e100."""
 
 
 @dataclass(frozen=True)
@@ -139,9 +143,9 @@ class Partition:
         centroids = self.centroids - self.origin
 
         def evaluate(block: Array) -> Array:
-            return function(
-                self.distance.precise(lift(block, self.origin), centroids)
-            ).T
+            lifted = lift(block, self.origin)
+            check_finite(lifted[-1], _MAX_SQUARED_NORM)
+            return function(self.distance.precise(lifted, centroids)).T
 
         if not len(points):
             return evaluate(self.centroids[:1])[:0]
