@@ -77,12 +77,11 @@ def _parse_block(
         text = "\0".join([cell or "nan" for cell in cells]).translate(_MARKS[decimal])
         return np.array(text.split("\0"), dtype=float).reshape(len(cells)), False
     # Markers and categories come again and again.
-    texts = {cell: cell.strip() for cell in {*cells}}
-    known = {
-        c: np.nan if t in markers else _parse(t, decimal) for c, t in texts.items()
-    }
-    values = [*map(known.get, cells)]
-    return np.array(values, dtype=float), [value is None for value in values]
+    codes = {cell: code for code, cell in enumerate({*cells})}
+    texts = map(str.strip, codes)
+    values = [np.nan if text in markers else _parse(text, decimal) for text in texts]
+    rows = np.fromiter(map(codes.get, cells), int)
+    return np.array(values, float)[rows], np.array([v is None for v in values])[rows]
 
 
 def _parse(cell: str, decimal: str) -> float | None:

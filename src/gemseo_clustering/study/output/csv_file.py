@@ -56,10 +56,10 @@ def _format_rows(columns: Iterable[np.ndarray]) -> bytes:
 def _format_floats(columns: list[np.ndarray]) -> list[bytes]:
     """Return the cells of each row; orjson writes them 15 times as fast as Python."""
     matrix = np.ascontiguousarray(np.transpose(columns))
-    text = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
-    return (text if np.isfinite(matrix).all() else text.replace(b"null", b"")).split(
-        b"],["
-    )
+    rows = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].split(b"],[")
+    for row in np.flatnonzero(~np.isfinite(matrix).all(axis=1)).tolist():
+        rows[row] = rows[row].replace(b"null", b"")
+    return rows
 
 
 def _format_cells(column: np.ndarray) -> list[bytes]:
