@@ -62,6 +62,17 @@ def test_long_bands_are_followed(seed):
     assert agreement(learn("GathGeva", points).labels, truth) > 0.97
 
 
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("length", "share"), [(100, 0.15), (3000, 0)])
+def test_slanted_bands_are_followed_amid_noise_or_however_thin(length, share, seed):
+    rng, truth = np.random.default_rng(seed), np.repeat(np.arange(4), 150)
+    points = rng.normal(size=(600, 4))
+    points[:, :2] += np.column_stack([rng.uniform(0, length, 600), 10 * truth])
+    points = points @ np.linalg.qr(rng.normal(size=(4, 4)))[0]
+    model = learn("GathGeva", add_noise(points, share), n_clusters=4)
+    assert agreement(model.labels, truth) > 0.95
+
+
 @pytest.mark.parametrize("shape", [(60, 5), (1000, 2), (1000, 10), (300, 40)])
 def test_a_latin_hypercube_is_cut_evenly_and_has_no_outliers(shape):
     points = LatinHypercube(shape[1], seed=7).random(shape[0])

@@ -10,7 +10,14 @@ import numpy as np
 from gemseo_clustering.engine.arrays import Array
 from gemseo_clustering.engine.descent import descend
 from gemseo_clustering.engine.distances import Distance, Euclidean, Mahalanobis
-from gemseo_clustering.engine.initialization.k_means import KMeans
+from gemseo_clustering.engine.initialization.assignment import Assignment
+from gemseo_clustering.engine.initialization.k_means import (
+    Cap,
+    KMeans,
+    core_cap,
+    loose_cap,
+    tight_cap,
+)
 from gemseo_clustering.engine.initialization.mixture import MIN_NOISE
 from gemseo_clustering.engine.initialization.scoring import Scorer
 from gemseo_clustering.engine.initialization.seeds import Seeds, seed_at, seed_robustly
@@ -35,10 +42,8 @@ _DISTINCT = 0.08
 _DISTINCT_ELLIPSOIDS = 0.05
 """The same for Gaussians of any shape; the halves of a uniform band have more."""
 
-_MAX_WHITENINGS = 10
-
-_NEARLY_ROUND = 1.3
-"""The ratio of two variances under which cells need no further whitening."""
+_CELLS_PER_CLUSTER = 12
+_N_WHITENINGS = 12
 
 _NEARLY_HARD = 1.125
 """The fuzzifier under which the clusters of a start take their shapes."""
@@ -85,22 +90,21 @@ def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Array]:
     if subsample.n_variables == 1 or len(subsample.points) <= n_clusters:
         return []
     view = _view(k_means, subsample.scale_columns(subsample.scales, subsample.varies).T)
-    scaled = _find_members(view, n_clusters)
-    # Small cells of an elongated cluster are elongated like it.
-    most = len(subsample.points) // (2 * subsample.n_variables + 2)
-    n_cells = max(min(4 * n_clusters, most), 1)
-    view, _ = _whiten(view, 1)
-    for _ in range(_MAX_WHITENINGS):
-        view, elongation = _whiten(view, n_cells)
-        if elongation < _NEARLY_ROUND:
-            break
-    return [scaled, _find_members(view, n_clusters)]
+    scaled = _find_members(view, n_clusters, loose_cap)
+    view = _whiten(view, view.run_lloyd(view.pick_apart(1)), power=0.5)
+    most = len(subsample.points) // (subsample.n_variables + 2)
+    n_cells = max(min(_CELLS_PER_CLUSTER * n_clusters, most), 1)
+    for _ in range(_N_WHITENINGS):
+        # Small cells are elongated like their cluster, but less, hence a higher power.
+        cells = view.pick_at_random(n_cells)
+        view = _whiten(view, view.step(cells, view.compute_cap(cells.nearest)), power=1)
+    return [scaled, _find_members(view, n_clusters, core_cap)]
 
 
-def _find_members(k_means: KMeans, n_clusters: int) -> Array:
-    """Return the weights of the points in the clusters of k-means, far ones aside."""
-    assignment = k_means.search(k_means.pick_apart(n_clusters))
-    weights = k_means.subsample.weights * k_means.find_near(assignment)
+def _find_members(k_means: KMeans, n_clusters: int, cap: Cap) -> Array:
+    """Return the weights of the points in the clusters of k-means, within a cap."""
+    assignment = k_means.search(k_means.run_lloyd(k_means.pick_apart(n_clusters)), cap)
+    weights = k_means.subsample.weights * k_means.find_near(assignment, cap)
     return assignment.spread_by_cluster(weights)
 
 
@@ -110,19 +114,18 @@ def _view(k_means: KMeans, points: Array) -> KMeans:
     return replace(k_means, subsample=subsample, distance=Euclidean())
 
 
-def _whiten(view: KMeans, n_cells: int) -> tuple[KMeans, float]:
-    """Return the view in which the cells of k-means are round, and how long they were.
+def _whiten(view: KMeans, cells: Assignment, power: float) -> KMeans:
+    """Shrink each axis of some cells by a power of their variance, noise aside.
 
-    Their pooled covariance is then the identity.
+    The power 1/2 makes the cells round.
     """
-    cells = view.run_lloyd(view.pick_apart(n_cells))
-    points = view.subsample.columns.T
-    weights = view.subsample.weights * view.find_near(cells)
-    offsets = points - cells.centroids[cells.labels]
-    variances, axes = np.linalg.eigh((offsets.T * weights) @ offsets / weights.sum())
+    subsample, limit = view.subsample, view.compute_cap(cells.nearest, tight_cap)
+    offsets = subsample.columns - cells.centroids.T[:, cells.labels]
+    weights = subsample.weights * (cells.nearest <= limit)
+    variances, axes = np.linalg.eigh(offsets * weights @ offsets.T)
     variances = np.maximum(variances, MIN_VARIANCE_RATIO * variances.max() or 1.0)
-    elongation = float(variances.max() / variances.min())
-    return _view(view, points @ axes / np.sqrt(variances)), elongation
+    axes *= (variances.min() / variances) ** power
+    return _view(view, subsample.columns.T @ axes)
 
 
 def _measure_shapes(k_means: KMeans, member_weights: Array) -> tuple[Array, Distance]:
@@ -137,11 +140,11 @@ def _measure_shapes(k_means: KMeans, member_weights: Array) -> tuple[Array, Dist
 
 
 def _fit_shapes(k_means: KMeans, member_weights: Array) -> Seeds:
-    """Descend from some clusters by Gustafson and Kessel's steps, far points aside."""
+    """Descend from some clusters by Gustafson and Kessel's steps, noise aside."""
     subsample = k_means.subsample
     centroids, distance = _measure_shapes(k_means, member_weights)
     nearest = subsample.squared_distances(distance, centroids).min(axis=0)
-    rule = Noise(_NEARLY_HARD, k_means.compute_cap(nearest) ** 0.5)
+    rule = Noise(_NEARLY_HARD, k_means.compute_cap(nearest, core_cap) ** 0.5)
     partition = descend(
         Partition(centroids, subsample.origin, rule, distance),
         subsample.sweep,
@@ -152,7 +155,9 @@ def _fit_shapes(k_means: KMeans, member_weights: Array) -> Seeds:
 
 def _seed_with(k_means: KMeans, centroids: Array, distance: Distance) -> Seeds:
     shaped = k_means.with_distance(distance)
-    return replace(seed_at(shaped, shaped.assign(centroids)), distance=distance)
+    assignment = shaped.assign(centroids)
+    widths, _ = shaped.measure(assignment, shaped.find_near(assignment, core_cap))
+    return replace(seed_at(shaped, assignment), distance=distance, widths=widths)
 
 
 def compute_inner_scales(

@@ -58,6 +58,11 @@ def tight_cap(squared_distances: Array, weights: Array) -> float:
     return (median + max(3 * deviation, 0.1 * median)) ** 2
 
 
+def core_cap(squared_distances: Array, weights: Array) -> float:
+    """Return a cap under which a point is too near a centroid to be noise."""
+    return 2 * tight_cap(squared_distances, weights)
+
+
 @dataclass(frozen=True)
 class KMeans:
     """The steps of k-means on a subsample, where a point beyond a cap is ignored."""
@@ -81,7 +86,7 @@ class KMeans:
 
     def find_cores(self, assignment: Assignment) -> Array:
         """Return whether each point is too near a centroid to be noise."""
-        return assignment.nearest <= 2 * self.compute_cap(assignment.nearest, tight_cap)
+        return assignment.nearest <= self.compute_cap(assignment.nearest, core_cap)
 
     def compute_cap(self, nearest: Array, cap: Cap = loose_cap) -> float:
         """Return the value of a cap, which points on a centroid do not lower."""
@@ -91,10 +96,10 @@ class KMeans:
             return cap(nearest, weights)
         return cap(nearest[apart], weights[apart]) if apart.any() else TINY
 
-    def find_near(self, assignment: Assignment) -> Array:
-        """Return whether each point is under the loose cap, or its cluster's own."""
+    def find_near(self, assignment: Assignment, cap: Cap = loose_cap) -> Array:
+        """Return whether each point is under a cap, or under its cluster's own."""
         labels, nearest = assignment.labels, assignment.nearest
-        near = nearest <= self.compute_cap(nearest)
+        near = nearest <= self.compute_cap(nearest, cap)
         # A cluster may be so much wider than the others that it passes their cap.
         for cluster in np.unique(labels[~near]):
             members = labels == cluster
@@ -164,7 +169,7 @@ class KMeans:
         for _ in range(_MAX_LLOYD_STEPS):
             limit = self.compute_cap(assignment.nearest, cap)
             before = self._compute_error(assignment, limit)
-            assignment = self._step(assignment, limit)
+            assignment = self.step(assignment, limit)
             if self._compute_error(assignment, limit) >= before * (
                 1 - _LLOYD_TOLERANCE
             ):
@@ -189,7 +194,7 @@ class KMeans:
                 return current, False
             centroids = current.centroids.copy()
             centroids[swap.removed] = self.get_points(candidates[swap.added])
-            trial = self._step(self._step(current.move(centroids), limit), limit)
+            trial = self.step(self.step(current.move(centroids), limit), limit)
             gain = 1 - self._compute_error(trial, limit) / before
             kept = self.run_lloyd(trial, cap) if gain > 0 else current
             return kept, gain > _CLEAR_GAIN / n_clusters
@@ -222,7 +227,7 @@ class KMeans:
         n_alone = np.count_nonzero(masses <= unit)
         return float(np.minimum(nearest, limit) @ weights + n_alone * unit * limit)
 
-    def _step(self, assignment: Assignment, limit: float) -> Assignment:
+    def step(self, assignment: Assignment, limit: float) -> Assignment:
         """Move each centroid to the mean of its points within the limit."""
         weights = self.subsample.weights * (assignment.nearest <= limit)
         members = assignment.weigh_members(weights)
