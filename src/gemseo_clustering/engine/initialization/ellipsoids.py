@@ -53,22 +53,23 @@ def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
     """Return the best of the seeds found in the data as it is, scaled, and whitened."""
     plain = seed_robustly(k_means, n_clusters)
     assignment = k_means.assign(plain.centroids)
-    members = assignment.spread_by_cluster(k_means.subsample.weights)
+    is_member = plain.is_clean or k_means.find_near(assignment, core_cap)
+    members = assignment.spread_by_cluster(k_means.subsample.weights * is_member)
     scorer = cache(partial(Scorer, k_means, plain.centroids, DISCRETE_BLUR, n_steps=2))
     if plain.overlap < _SEPARATED or (
         plain.overlap < _DISTINCT and scorer().prefers_round(plain.centroids)
     ):
-        return _seed_plainly(k_means, members, plain.log_likelihood)
+        return _reshape(k_means, plain, members)
     # Slices of a discrete variable have no overlap, even across real clusters.
     is_continuous = not k_means.subsample.level_gaps.any()
     mixture = is_continuous and scorer().fit_ellipsoids(assignment)
-    if (
-        mixture
-        and mixture.noise <= MIN_NOISE
-        and mixture.overlap < _DISTINCT_ELLIPSOIDS
-    ):
-        members = mixture.responsibilities[:-1]
-        return _seed_plainly(k_means, members, mixture.log_likelihood)
+    if mixture and mixture.overlap < _DISTINCT_ELLIPSOIDS:
+        seeds = replace(
+            plain,
+            log_likelihood=mixture.log_likelihood,
+            is_clean=mixture.noise <= MIN_NOISE,
+        )
+        return _reshape(k_means, seeds, mixture.responsibilities[:-1])
     rivals = [members, *_cluster_views(k_means, n_clusters)]
     starts = [_fit_shapes(k_means, weights) for weights in rivals]
     # The objective would prefer flat slices of a discrete variable, or of few points.
@@ -78,10 +79,10 @@ def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
     )
 
 
-def _seed_plainly(k_means: KMeans, members: Array, log_likelihood: float) -> Seeds:
-    """Return the seeds of clusters on which no other search could improve."""
-    seeds = _seed_with(k_means, *_measure_shapes(k_means, members))
-    return replace(seeds, log_likelihood=log_likelihood, is_clean=True)
+def _reshape(k_means: KMeans, seeds: Seeds, members: Array) -> Seeds:
+    """Give their shapes to clusters on which no other search could improve."""
+    shaped = _seed_with(k_means, *_measure_shapes(k_means, members))
+    return replace(shaped, log_likelihood=seeds.log_likelihood, is_clean=seeds.is_clean)
 
 
 def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Array]:

@@ -112,9 +112,9 @@ class GaussianMixture(Generic[Kind]):
 
     @property
     def overlap(self) -> float:
-        """The largest share of a Gaussian's points that the others could claim."""
-        members = self.responsibilities[:-1]
-        masses, totals = self.masses[:-1], members.sum(axis=0)
+        """The largest share of a Gaussian's points that others or noise could claim."""
+        members, masses = self.responsibilities[:-1], self.masses[:-1]
+        totals = self.responsibilities.sum(axis=0)
         unclaimed = np.einsum("ij,ij,j->i", members, members, 1 / (totals + TINY))
         return float(((masses - unclaimed) / (masses + TINY)).max())
 

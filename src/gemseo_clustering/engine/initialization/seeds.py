@@ -55,7 +55,7 @@ class Seeds:
     """Whether a search has found clusters, with no noise around them."""
 
     overlap: float = 1.0
-    """If so, the largest share of a cluster's points that the others could claim."""
+    """The largest share of a cluster's points that others or noise could claim."""
 
     distance: Distance | None = None
     """The distance, if the search has learnt one."""
@@ -83,10 +83,7 @@ def seed_robustly(k_means: KMeans, n_clusters: int) -> Seeds:
     background = mixture.gaussians.background
     n_far = np.count_nonzero(background.log_penalties)
     if mixture.noise <= MIN_NOISE and n_far <= _MIN_CLUSTER_SIZE:
-        seeds = _to_seeds(k_means, loose, mixture)
-        if n_far:
-            return seeds
-        return replace(seeds, is_clean=True, overlap=mixture.overlap)
+        return replace(_to_seeds(k_means, loose, mixture), is_clean=not n_far)
     rivals = [mixture]
     if mixture.noise > MIN_NOISE:
         tight = _fit_mixture(k_means, k_means.search(loose, tight_cap), background)
@@ -132,7 +129,8 @@ def _to_seeds(
         widths, _ = k_means.measure(assignment, k_means.find_near(assignment))
         return Seeds(assignment.centroids, widths, 0, error)
     widths = mixture.gaussians.mean_squared_distances
-    return Seeds(assignment.centroids, widths, mixture.log_likelihood, error)
+    likelihood, overlap = mixture.log_likelihood, mixture.overlap
+    return Seeds(assignment.centroids, widths, likelihood, error, overlap=overlap)
 
 
 def _search_background(start: RoundMixture) -> RoundMixture:
