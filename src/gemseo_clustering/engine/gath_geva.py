@@ -52,10 +52,10 @@ class GathGevaCMeans(Algorithm):
     def fit(self, problem: Problem, starts: list[Seeds]) -> Run:
         options, subsample = problem.options, problem.subsample
         k_means, n_clusters = problem.k_means, len(starts[0].centroids)
-        # One prior for all the starts, so that their objectives compare.
-        rule, distance = _create_model(k_means, starts[0], self.fuzzifier or _FUZZIFIER)
         if options.init_method == "robust" and options.initial_centroids is None:
             starts = _add_starts(k_means, starts)
+        # One prior for all the starts, so that their objectives compare.
+        rule, distance = _create_model(k_means, starts[0], self.fuzzifier or _FUZZIFIER)
         stopping = Stopping(max_iter=20, epsilon=1e-3 * subsample.spread)
         partitions = [_start(k_means, seeds, rule, distance) for seeds in starts]
         runs = [

@@ -53,17 +53,19 @@ def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
     """Return the best of the seeds found in the data as it is, scaled, and whitened."""
     plain = seed_robustly(k_means, n_clusters)
     assignment = k_means.assign(plain.centroids)
-    is_member = plain.is_clean or k_means.find_near(assignment, core_cap)
-    members = assignment.spread_by_cluster(k_means.subsample.weights * is_member)
+    members = assignment.spread_by_cluster(k_means.subsample.weights)
     scorer = cache(partial(Scorer, k_means, plain.centroids, DISCRETE_BLUR, n_steps=2))
-    if plain.overlap < _SEPARATED or (
-        plain.overlap < _DISTINCT and scorer().prefers_round(plain.centroids)
-    ):
+
+    @cache
+    def is_round() -> bool:
+        return plain.overlap < _DISTINCT and scorer().prefers_round(plain.centroids)
+
+    if plain.is_clean and (plain.overlap < _SEPARATED or is_round()):
         return _reshape(k_means, plain, members)
     # Slices of a discrete variable have no overlap, even across real clusters.
     is_continuous = not k_means.subsample.level_gaps.any()
     mixture = is_continuous and scorer().fit_ellipsoids(assignment)
-    if mixture and mixture.overlap < _DISTINCT_ELLIPSOIDS:
+    if mixture and (mixture.overlap < _DISTINCT_ELLIPSOIDS or is_round()):
         seeds = replace(
             plain,
             log_likelihood=mixture.log_likelihood,
@@ -91,7 +93,7 @@ def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Array]:
     if subsample.n_variables == 1 or len(subsample.points) <= n_clusters:
         return []
     view = _view(k_means, subsample.scale_columns(subsample.scales, subsample.varies).T)
-    scaled = _find_members(view, n_clusters, loose_cap)
+    scaled = _cluster(view, n_clusters, loose_cap)
     view = _whiten(view, view.run_lloyd(view.pick_apart(1)), power=0.5)
     most = len(subsample.points) // (subsample.n_variables + 2)
     n_cells = max(min(_CELLS_PER_CLUSTER * n_clusters, most), 1)
@@ -99,13 +101,13 @@ def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Array]:
         # Small cells are elongated like their cluster, but less, hence a higher power.
         cells = view.pick_at_random(n_cells)
         view = _whiten(view, view.step(cells, view.compute_cap(cells.nearest)), power=1)
-    return [scaled, _find_members(view, n_clusters, core_cap)]
+    return [scaled, _cluster(view, n_clusters, core_cap)]
 
 
-def _find_members(k_means: KMeans, n_clusters: int, cap: Cap) -> Array:
-    """Return the weights of the points in the clusters of k-means, within a cap."""
+def _cluster(k_means: KMeans, n_clusters: int, cap: Cap) -> Array:
+    """Return the weights of the points in the clusters of k-means, noise aside."""
     assignment = k_means.search(k_means.run_lloyd(k_means.pick_apart(n_clusters)), cap)
-    weights = k_means.subsample.weights * k_means.find_near(assignment, cap)
+    weights = k_means.subsample.weights * k_means.find_members(assignment)
     return assignment.spread_by_cluster(weights)
 
 
@@ -157,7 +159,7 @@ def _fit_shapes(k_means: KMeans, member_weights: Array) -> Seeds:
 def _seed_with(k_means: KMeans, centroids: Array, distance: Distance) -> Seeds:
     shaped = k_means.with_distance(distance)
     assignment = shaped.assign(centroids)
-    widths, _ = shaped.measure(assignment, shaped.find_near(assignment, core_cap))
+    widths, _ = shaped.measure(assignment, shaped.find_members(assignment))
     return replace(seed_at(shaped, assignment), distance=distance, widths=widths)
 
 

@@ -88,6 +88,15 @@ class KMeans:
         """Return whether each point is too near a centroid to be noise."""
         return assignment.nearest <= self.compute_cap(assignment.nearest, core_cap)
 
+    def find_members(self, assignment: Assignment) -> Array:
+        """Return the cores, widened where a cluster is wider than the others."""
+        nearest, weights = assignment.nearest, self.subsample.clipped_weights
+        kept = self.find_cores(assignment)
+        for cluster in np.unique(assignment.labels[~kept]):
+            own = np.flatnonzero(assignment.labels == cluster)
+            kept[own] |= nearest[own] <= core_cap(nearest[own], weights[own])
+        return kept
+
     def compute_cap(self, nearest: Array, cap: Cap = loose_cap) -> float:
         """Return the value of a cap, which points on a centroid do not lower."""
         weights = self.subsample.clipped_weights
@@ -96,10 +105,10 @@ class KMeans:
             return cap(nearest, weights)
         return cap(nearest[apart], weights[apart]) if apart.any() else TINY
 
-    def find_near(self, assignment: Assignment, cap: Cap = loose_cap) -> Array:
-        """Return whether each point is under a cap, or under its cluster's own."""
+    def find_near(self, assignment: Assignment) -> Array:
+        """Return whether each point is under the loose cap, or its cluster's own."""
         labels, nearest = assignment.labels, assignment.nearest
-        near = nearest <= self.compute_cap(nearest, cap)
+        near = nearest <= self.compute_cap(nearest)
         # A cluster may be so much wider than the others that it passes their cap.
         for cluster in np.unique(labels[~near]):
             members = labels == cluster
