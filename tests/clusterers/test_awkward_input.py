@@ -76,9 +76,10 @@ def test_one_far_point_is_an_outlier_not_a_cluster(name, far):
 
 
 @every_c_means
-def test_tight_clusters_far_apart_are_resolved(name):
+@pytest.mark.parametrize("seed", range(5))
+def test_tight_clusters_far_apart_are_resolved(name, seed):
     centers = [[0, 0], [10, 0], [1e10, 0], [1e10, 10]]
-    points, truth = make_blobs(centers=centers)
+    points, truth = make_blobs(centers=centers, seed=seed)
     model = learn(name, points, n_clusters=4)
     assert model.converged
     assert agreement(model.labels, truth) == 1

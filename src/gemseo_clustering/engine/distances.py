@@ -246,7 +246,7 @@ class Mahalanobis(Distance):
         return _sum_squares(np, self.whiteners @ _offsets(lifted, centroids))
 
     def count_temporaries(self, n_variables: int, n_clusters: int) -> int:
-        return n_clusters * (n_variables + 1)
+        return 2 * n_clusters * (n_variables + 1)
 
     def _scatter(
         self, xp: Namespace, lifted: Array, centroids: Array, weights: Array

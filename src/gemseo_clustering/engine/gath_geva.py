@@ -81,10 +81,10 @@ class GathGevaCMeans(Algorithm):
 
 def _add_starts(k_means: KMeans, starts: list[Seeds]) -> list[Seeds]:
     """Return the robust seeds, some starts and those of k-means, if in doubt."""
-    if starts[0].round_rival is None:
+    first = starts[0]
+    if not (first.round_seeds and first.is_doubtful):
         return starts
-    n_clusters = len(starts[0].centroids)
-    starts = [starts[0].round_rival, *starts]
+    n_clusters, starts = len(first.centroids), [first.round_seeds, *starts]
     for _ in range(_N_K_MEANS_STARTS):
         picked = k_means.pick_apart(n_clusters, is_robust=False)
         starts.append(seed_at(k_means, k_means.run_lloyd(picked)))

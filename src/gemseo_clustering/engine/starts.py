@@ -98,7 +98,7 @@ def choose_distance(starts: list[Seeds], distance: Distance, dtype: str) -> Dist
     resolution = np.sqrt(np.finfo(dtype).eps)
     if isinstance(distance, Euclidean) and any(
         (seeds.widths <= resolution * (seeds.centroids**2).sum(axis=1)).any()
-        for seeds in starts
+        for seeds in (start.round_seeds or start for start in starts)
         if seeds.distance is None
     ):
         return ExactEuclidean()

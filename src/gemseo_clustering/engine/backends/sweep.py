@@ -100,12 +100,14 @@ class NumpySweep:
         """Return the sums over all the samples, for centered centroids."""
         centroids = centroids.astype(self._dtype, copy=False)
         width = distance.count_temporaries(*centroids.shape[::-1])
+        # In blocks that fit the cache, threads would mostly wait for Python's lock.
+        size = block_size(width // 2)
 
         def sum_piece(load: Loader) -> Sums:
             lifted, weights = load()
             return add_sums(
                 sum_block(np, lifted[:, rows], weights[rows], centroids, rule, distance)
-                for rows in split(len(weights), block_size(width))
+                for rows in split(len(weights), size)
             )
 
         work = self._n_samples * width

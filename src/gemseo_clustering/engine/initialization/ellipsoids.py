@@ -77,14 +77,22 @@ def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
     # The objective would prefer flat slices of a discrete variable, or of few points.
     score, best = min((scorer().score(seeds), i) for i, seeds in enumerate(starts))
     return replace(
-        starts[best], log_likelihood=-score, is_clean=plain.is_clean, round_rival=plain
+        starts[best],
+        log_likelihood=-score,
+        is_clean=plain.is_clean,
+        round_seeds=plain,
+        is_doubtful=True,
     )
 
 
 def _reshape(k_means: KMeans, seeds: Seeds, members: Array) -> Seeds:
     """Give their shapes to clusters on which no other search could improve."""
-    shaped = _seed_with(k_means, *_measure_shapes(k_means, members))
-    return replace(shaped, log_likelihood=seeds.log_likelihood, is_clean=seeds.is_clean)
+    return replace(
+        _seed_with(k_means, *_measure_shapes(k_means, members)),
+        log_likelihood=seeds.log_likelihood,
+        is_clean=seeds.is_clean,
+        round_seeds=seeds,
+    )
 
 
 def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Array]:

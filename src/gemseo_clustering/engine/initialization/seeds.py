@@ -60,8 +60,11 @@ class Seeds:
     distance: Distance | None = None
     """The distance, if the search has learnt one."""
 
-    round_rival: Seeds | None = None
-    """The seeds of round clusters, if a search for ellipsoids was in doubt."""
+    round_seeds: Seeds | None = None
+    """The seeds of round clusters with which a search for ellipsoids began."""
+
+    is_doubtful: bool = False
+    """Whether that search had to choose among several starts."""
 
     @staticmethod
     def best(starts: list[Seeds]) -> Seeds:
