@@ -202,6 +202,15 @@ def test_the_rule_of_incomplete_rows_counts_them_all_and_names_a_category(run_ta
     )
 
 
+def test_the_rule_of_incomplete_rows_is_in_the_inputs_of_the_surrogate(run_table):
+    table = draw(300, "x", "y", "drag").assign(lift=lambda t: t.x + t.y / 4)
+    table.loc[table.lift > 0.9, "drag"] = np.nan
+    surrogates = fit("lift", "drag", name="LinearRegressor")
+    _, verdict, _ = run_table(table, surrogates=surrogates)
+    assert re.search(r"x > 0\.[67]", verdict)
+    assert "lift >" not in verdict
+
+
 def test_the_coverage_is_the_share_of_errors_within_1_96_deviations():
     observed = {"f": np.array([0.0, 1, 2, 3, 90])}
     predicted = {"predicted_f": np.array([1.9, 1, 4, 3, 0]), "std_f": np.ones(5)}

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gemseo_clustering.data.tables.cells import OUTPUTS
 from gemseo_clustering.study.errors import Key, StudyError, error_context
 from gemseo_clustering.study.output.failures import describe_failures
 from gemseo_clustering.study.output.folder import choose_folder
@@ -211,8 +212,11 @@ class Study:
         for source, (suffix, key) in self._sources.items():
             with error_context(*key):
                 samples[source] = source.collect(simulator)
+            # A table may not say which columns are outputs, but its surrogates do.
+            learners = (s for s in self._surrogates if s.source is source)
+            outputs = {name: OUTPUTS for s in learners for name in s.output_names}
             step_results["samples"].append(
-                _describe(samples[source], source.groups, suffix)
+                _describe(samples[source], source.groups | outputs, suffix)
             )
 
         starved = [s for s in self._surrogates if s.is_starved(samples[s.source])]
