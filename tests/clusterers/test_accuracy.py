@@ -218,6 +218,24 @@ def test_very_long_bands_are_followed_at_any_angle_and_in_any_units(name):
         assert agreement(model.labels, truth) > 0.95
 
 
+@pytest.mark.parametrize("name", ["GustafsonKessel", "GathGeva"])
+@pytest.mark.parametrize("seed", range(3))
+def test_bands_are_followed_across_an_unrelated_discrete_variable(name, seed):
+    points, truth = make_bands(seed)
+    levels = np.random.default_rng(seed).integers(5, size=len(points))
+    model = learn(name, np.column_stack([points, levels]))
+    assert agreement(model.labels, truth) > 0.97
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_the_shape_of_a_cluster_of_one_point_stays_finite():
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        points = rng.normal(size=(4, 25))[rng.integers(4, size=80)]
+        model = learn("GustafsonKessel", points, random_state=seed)
+        assert abs(model.partition.distance.shapes).max() < 10
+
+
 def test_two_long_clusters_are_not_counted_as_many_pieces():
     rng = np.random.default_rng(0)
     needles = rng.normal(size=(2, 150, 3)) * [[[5, 0.2, 0.2]], [[0.2, 5, 0.2]]]

@@ -83,8 +83,34 @@ def test_a_latin_hypercube_is_cut_evenly_and_has_no_outliers(shape):
     assert model.outliers.mean() <= 0.02
 
 
-def test_one_gaussian_cloud_is_cut_into_as_many_clusters_as_asked():
-    points = np.random.default_rng(0).normal(size=(1000, 3))
+@pytest.mark.parametrize("seed", range(3))
+def test_a_variable_that_follows_from_the_others_changes_nothing(seed):
+    points, truth = make_bands(seed)
+    derived = np.column_stack([points, points[:, 0], (points @ [2, -1]).round(4)])
+    assert agreement(learn("GathGeva", derived).labels, truth) > 0.97
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_regimes_of_a_small_design_are_found(seed):
+    inputs = LatinHypercube(6, seed=seed).random(150)
+    rng, truth = np.random.default_rng(seed), (3 * inputs[:, 0]).astype(int)
+    slopes = rng.normal(size=(3, 6))[truth]
+    output = truth + (slopes * (inputs - 0.5)).sum(axis=1) + rng.normal(0, 0.02, 150)
+    model = learn("GathGeva", np.column_stack([inputs, output]))
+    assert agreement(model.labels, truth) > 0.9
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_cluster_beside_long_bands_is_not_noise(seed):
+    points, _ = make_bands(seed)
+    small = np.random.default_rng(seed).normal([-40, 80], 0.5, (20, 2))
+    model = learn("GathGeva", np.vstack([points, small]), n_clusters=4)
+    assert model.outliers[600:].mean() < 0.2
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_gaussian_cloud_is_cut_into_as_many_clusters_as_asked(seed):
+    points = np.random.default_rng(seed).normal(size=(1000, 3))
     assert np.bincount(learn("GathGeva", points, n_clusters=5).labels).min() > 100
 
 

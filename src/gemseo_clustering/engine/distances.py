@@ -269,7 +269,9 @@ class Mahalanobis(Distance):
     def next_state(self, sums: Sums) -> Array:
         units = np.where(self.scales > 0, self.scales, np.inf)
         scatter = sums.scatter / units[:, :, None] / units[:, None]
-        traces = np.trace(scatter, axis1=1, axis2=2)[:, None, None]
+        # For a cluster of one point, rounding may leave a term far above the trace.
+        traces = np.maximum(scatter.trace(0, 1, 2), abs(scatter).max(axis=(1, 2)))
+        traces = traces[:, None, None]
         shapes = np.divide(scatter, traces, out=self.shapes.copy(), where=traces > 0)
         return shapes.ravel() * self._length
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
+from scipy.linalg import qr
 
 from gemseo_clustering.engine.algorithms import MAX_DRIFT, Algorithm
 from gemseo_clustering.engine.arrays import Array
@@ -34,6 +36,9 @@ _FUZZIFIER = 1.5
 _PSEUDO_SAMPLES = 0.3
 """The pseudo-samples that each cluster is given, for each variable."""
 
+_MIN_RESIDUAL = 1e-3
+"""What a variable must add to the others, in units of its spread within a cluster."""
+
 _N_K_MEANS_STARTS = 3
 
 _STARVED = 0.05
@@ -52,17 +57,24 @@ class GathGevaCMeans(Algorithm):
     def fit(self, problem: Problem, starts: list[Seeds]) -> Run:
         options, subsample = problem.options, problem.subsample
         k_means, n_clusters = problem.k_means, len(starts[0].centroids)
-        if options.init_method == "robust" and options.initial_centroids is None:
-            starts = _add_starts(k_means, starts)
-        # One prior for all the starts, so that their objectives compare.
-        rule, distance = _create_model(k_means, starts[0], self.fuzzifier or _FUZZIFIER)
+        plain, is_distinct = starts[0].round_seeds, starts[0].is_distinct
+        if plain and not is_distinct:
+            starts = [plain, *starts, *_seed_by_k_means(k_means, n_clusters)]
+        # One prior for all the starts, so that their objectives compare: the tighter.
+        fuzzifier = self.fuzzifier or _FUZZIFIER
+        rule, distance = min(
+            (_create_model(k_means, seeds, fuzzifier) for seeds in starts[:2]),
+            key=lambda model: model[0].min_variance,
+        )
         stopping = Stopping(max_iter=20, epsilon=1e-3 * subsample.spread)
         partitions = [_start(k_means, seeds, rule, distance) for seeds in starts]
         runs = [
             descend(partition, subsample.sweep, stopping) for partition in partitions
         ]
         best = min(runs, key=lambda run: run.objective)
-        if _beats_noise(best.objective, rule, subsample):
+        if _beats_noise(best, rule, subsample) and (
+            is_distinct or _beats_one(best, subsample, stopping)
+        ):
             is_given = options.initial_centroids is not None
             run = problem.run(partitions[0] if is_given else best.partition)
             if not _has_merged(problem.survey(run.partition)):
@@ -79,16 +91,11 @@ class GathGevaCMeans(Algorithm):
         return replace(partition, outlier_limit=limit)
 
 
-def _add_starts(k_means: KMeans, starts: list[Seeds]) -> list[Seeds]:
-    """Return the robust seeds, some starts and those of k-means, if in doubt."""
-    first = starts[0]
-    if not (first.round_seeds and first.is_doubtful):
-        return starts
-    n_clusters, starts = len(first.centroids), [first.round_seeds, *starts]
+def _seed_by_k_means(k_means: KMeans, n_clusters: int) -> Iterator[Seeds]:
+    """Yield the seeds of some runs of plain k-means."""
     for _ in range(_N_K_MEANS_STARTS):
         picked = k_means.pick_apart(n_clusters, is_robust=False)
-        starts.append(seed_at(k_means, k_means.run_lloyd(picked)))
-    return starts
+        yield seed_at(k_means, k_means.run_lloyd(picked))
 
 
 def _find_cores(k_means: KMeans, seeds: Seeds) -> tuple[Array, Array]:
@@ -103,17 +110,34 @@ def _find_cores(k_means: KMeans, seeds: Seeds) -> tuple[Array, Array]:
     return k_means.compute_means(weights, seeds.centroids), weights
 
 
+def _find_independent(subsample: Subsample, scales: Array) -> Array:
+    """Return whether each variable is other than a linear function of some others.
+
+    Across such a relation, a cluster would be the thinner the more points it had.
+    """
+    varies = scales > 0
+    if len(subsample.points) > 2 * varies.sum() > 2:
+        points = subsample.scale_columns(scales, varies).T
+        points = (points - points.mean(axis=0)) / np.sqrt(len(points))
+        triangle, order = qr(points, mode="r", pivoting=True)
+        is_redundant = abs(triangle.diagonal()) < _MIN_RESIDUAL
+        varies[np.flatnonzero(varies)[order[is_redundant]]] = False
+    return varies
+
+
 def _create_model(
     k_means: KMeans, seeds: Seeds, fuzzifier: float
 ) -> tuple[Gaussian, ShrunkMahalanobis]:
     """Return round Gaussians, whose prior is the pooled covariance of some clusters."""
     subsample, n_clusters = k_means.subsample, len(seeds.centroids)
-    n_variables, varies = subsample.n_variables, subsample.varies
     means, members = _find_cores(k_means, seeds)
     scales = compute_inner_scales(subsample, means, members)
+    varies = _find_independent(subsample, scales)
+    n_variables, scales = max(int(varies.sum()), 1), scales * varies
     offsets = subsample.columns - means[members.argmax(axis=0)].T
     pooled = (offsets * members.sum(axis=0)) @ offsets.T / members.sum()
     # With few points for the variables, the pooled covariance is itself singular.
+    # The square leaves thin, slanted clusters as they are once points are plenty.
     scarcity = n_variables / len(subsample.points)
     pooled += min(scarcity, 1) ** 2 * (np.diag(scales**2) - pooled)
     share = _PSEUDO_SAMPLES * scarcity
@@ -158,12 +182,32 @@ def _start(
     return Partition(means, subsample.origin, rule, distance)
 
 
-def _beats_noise(objective: float, rule: Gaussian, subsample: Subsample) -> bool:
-    """Return whether Gaussians fit better than noise alone, by Akaike's criterion."""
-    size = subsample.n_variables
+def _measure_gain(run: Run, subsample: Subsample) -> float:
+    """Return by how much a run on the subsample fits better than noise alone."""
+    rule = cast("Gaussian", run.partition.rule)
+    gain = rule.noise_objective - run.objective / subsample.weights.sum()
+    return gain * len(subsample.points)
+
+
+def _beats_noise(run: Run, rule: Gaussian, subsample: Subsample) -> bool:
+    """Return whether Gaussians fit better than noise alone, and than chance would.
+
+    They owe a quarter of Akaike's charge. The prior keeps them from overfitting, and
+    they already lose along each variable in which a regime is uniform.
+    """
+    size = rule.n_variables
     n_parameters = len(rule.priors) * (size + 1) * (size + 2) / 2
-    gain = rule.noise_objective - objective / subsample.weights.sum()
-    return gain * len(subsample.points) > 2 * n_parameters
+    return _measure_gain(run, subsample) > n_parameters / 2
+
+
+def _beats_one(run: Run, subsample: Subsample, stopping: Stopping) -> bool:
+    """Return whether several Gaussians fit better than a single one."""
+    priors = cast("Gaussian", run.partition.rule).priors
+    if len(priors) == 1:
+        return True
+    largest = run.partition.take(np.array([priors.argmax()]))
+    single = descend(largest, subsample.sweep, stopping)
+    return _measure_gain(run, subsample) > _measure_gain(single, subsample)
 
 
 def _has_merged(survey: Survey) -> bool:

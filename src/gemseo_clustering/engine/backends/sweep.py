@@ -100,7 +100,7 @@ class NumpySweep:
         """Return the sums over all the samples, for centered centroids."""
         centroids = centroids.astype(self._dtype, copy=False)
         width = distance.count_temporaries(*centroids.shape[::-1])
-        # In blocks that fit the cache, threads would mostly wait for Python's lock.
+        # Twice what fits the cache, or the threads would mostly wait for Python's lock.
         size = block_size(width // 2)
 
         def sum_piece(load: Loader) -> Sums:

@@ -42,8 +42,9 @@ _DISTINCT = 0.08
 _DISTINCT_ELLIPSOIDS = 0.05
 """The same for Gaussians of any shape; the halves of a uniform band have more."""
 
-_CELLS_PER_CLUSTER = 12
-_N_WHITENINGS = 12
+_FINE_CELLS, _N_FINE_STEPS = 12, 11
+_COARSE_CELLS, _N_COARSE_STEPS = 4, 3
+"""The cells for each cluster, and the number of times that they are whitened."""
 
 _NEARLY_HARD = 1.125
 """The fuzzifier under which the clusters of a start take their shapes."""
@@ -77,11 +78,7 @@ def seed_ellipsoids(k_means: KMeans, n_clusters: int) -> Seeds:
     # The objective would prefer flat slices of a discrete variable, or of few points.
     score, best = min((scorer().score(seeds), i) for i, seeds in enumerate(starts))
     return replace(
-        starts[best],
-        log_likelihood=-score,
-        is_clean=plain.is_clean,
-        round_seeds=plain,
-        is_doubtful=True,
+        starts[best], log_likelihood=-score, is_clean=plain.is_clean, round_seeds=plain
     )
 
 
@@ -92,6 +89,7 @@ def _reshape(k_means: KMeans, seeds: Seeds, members: Array) -> Seeds:
         log_likelihood=seeds.log_likelihood,
         is_clean=seeds.is_clean,
         round_seeds=seeds,
+        is_distinct=True,
     )
 
 
@@ -100,21 +98,37 @@ def _cluster_views(k_means: KMeans, n_clusters: int) -> list[Array]:
     subsample = k_means.subsample
     if subsample.n_variables == 1 or len(subsample.points) <= n_clusters:
         return []
-    view = _view(k_means, subsample.scale_columns(subsample.scales, subsample.varies).T)
-    scaled = _cluster(view, n_clusters, loose_cap)
+    columns = subsample.scale_columns(subsample.scales, subsample.varies)
+    gaps = subsample.level_gaps[subsample.varies] / subsample.scales[subsample.varies]
+    views = [_view(k_means, columns.T)]
+    if gaps.any():
+        # The clusters may be the levels of a discrete variable.
+        views += [_view(k_means, columns.T / np.where(gaps, DISCRETE_BLUR * gaps, 1))]
+    # If not, cells must not fall within the levels, and find them flat.
+    view = _view(k_means, columns.T + gaps * k_means.rng.random(columns.T.shape))
     view = _whiten(view, view.run_lloyd(view.pick_apart(1)), power=0.5)
-    most = len(subsample.points) // (subsample.n_variables + 2)
-    n_cells = max(min(_CELLS_PER_CLUSTER * n_clusters, most), 1)
-    for _ in range(_N_WHITENINGS):
-        # Small cells are elongated like their cluster, but less, hence a higher power.
+    # Small cells find thin gaps, and a tight cap keeps noise out.
+    fine = _round_off(view, _FINE_CELLS * n_clusters, _N_FINE_STEPS)
+    # Larger cells span their cluster, and a loose cap keeps a small one.
+    coarse = _round_off(fine, _COARSE_CELLS * n_clusters, _N_COARSE_STEPS)
+    members = [_cluster(view, n_clusters, loose_cap) for view in (*views, coarse)]
+    return [*members, _cluster(fine, n_clusters, core_cap)]
+
+
+def _round_off(view: KMeans, n_cells: int, n_steps: int) -> KMeans:
+    """Return a view in which random cells, and so their clusters, are rounder."""
+    subsample = view.subsample
+    n_cells = max(min(n_cells, len(subsample.points) // (subsample.n_variables + 2)), 1)
+    for _ in range(n_steps):
+        # Cells are elongated like their cluster, but less, hence a higher power.
         cells = view.pick_at_random(n_cells)
         view = _whiten(view, view.step(cells, view.compute_cap(cells.nearest)), power=1)
-    return [scaled, _cluster(view, n_clusters, core_cap)]
+    return view
 
 
 def _cluster(k_means: KMeans, n_clusters: int, cap: Cap) -> Array:
     """Return the weights of the points in the clusters of k-means, noise aside."""
-    assignment = k_means.search(k_means.run_lloyd(k_means.pick_apart(n_clusters)), cap)
+    assignment = k_means.search(k_means.pick_apart(n_clusters), cap)
     weights = k_means.subsample.weights * k_means.find_members(assignment)
     return assignment.spread_by_cluster(weights)
 

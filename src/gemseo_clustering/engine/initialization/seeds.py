@@ -63,8 +63,8 @@ class Seeds:
     round_seeds: Seeds | None = None
     """The seeds of round clusters with which a search for ellipsoids began."""
 
-    is_doubtful: bool = False
-    """Whether that search had to choose among several starts."""
+    is_distinct: bool = False
+    """Whether their clusters were so distinct that the search ended there."""
 
     @staticmethod
     def best(starts: list[Seeds]) -> Seeds:
