@@ -37,7 +37,8 @@ def time(function, *arguments, **settings):
 
 def predict():
     """``predict`` beside ``KMeans.predict``."""
-    for shape in [(100_000, 3, 4), (1_000_000, 10, 8), (200_000, 40, 30)]:
+    shapes = [(100_000, 3, 4), (100_000, 10, 8), (1_000_000, 10, 8), (200_000, 40, 30)]
+    for shape in shapes:
         points = make_data("overlapping", *shape, SEED)
         theirs = time(KMeans(shape[2]).fit(points[:5000]).predict, points)
         ours = time(learn("PCM", points[:5000], shape[2]).predict, points)
