@@ -90,6 +90,18 @@ def test_a_variable_that_follows_from_the_others_changes_nothing(seed):
     assert agreement(learn("GathGeva", derived).labels, truth) > 0.97
 
 
+@pytest.mark.parametrize("size", [200, 10_000])
+def test_a_rare_sample_that_breaks_a_linear_relation_is_an_outlier(size):
+    points, truth = make_blobs(size)
+    points = np.column_stack([points, points.sum(axis=1)])
+    points[[7, 301, 502], 2] += [2, -20, 1e4]
+    model = learn("GathGeva", points)
+    assert model.outliers[[7, 301, 502]].all()
+    assert model.outliers.mean() < 0.01
+    assert agreement(model.labels, truth) > 0.98
+    assert_allclose(model.centroids @ [1, 1, -1], 0, atol=0.02)
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_regimes_of_a_small_design_are_found(seed):
     inputs = LatinHypercube(6, seed=seed).random(150)
@@ -112,6 +124,14 @@ def test_a_small_cluster_beside_long_bands_is_not_noise(seed):
 def test_one_gaussian_cloud_is_cut_into_as_many_clusters_as_asked(seed):
     points = np.random.default_rng(seed).normal(size=(1000, 3))
     assert np.bincount(learn("GathGeva", points, n_clusters=5).labels).min() > 100
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_small_cluster_that_overlaps_a_large_one_is_no_single_cloud(seed):
+    truth = np.repeat([0, 1], [850, 150])
+    points = np.random.default_rng(seed).normal(size=(1000, 2)) * [1, 5]
+    points[:, 0] += 3 * truth
+    assert agreement(learn("GathGeva", points, n_clusters=2).labels, truth) > 0.5
 
 
 def test_flat_clusters_are_found():

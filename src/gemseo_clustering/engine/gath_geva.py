@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from typing import ClassVar, cast
 
 import numpy as np
-from scipy.linalg import qr
 
 from gemseo_clustering.engine.algorithms import MAX_DRIFT, Algorithm
 from gemseo_clustering.engine.arrays import Array
@@ -36,13 +35,19 @@ _FUZZIFIER = 1.5
 _PSEUDO_SAMPLES = 0.3
 """The pseudo-samples that each cluster is given, for each variable."""
 
-_MIN_RESIDUAL = 1e-3
-"""What a variable must add to the others, in units of its spread within a cluster."""
+_MAX_RESIDUAL = 1e-3
+"""The error of a linear relation that holds, over the spread within a cluster."""
+
+_RELATION_BLUR = 0.05
+"""The thickness of the clusters across such a relation, in the same unit."""
 
 _N_K_MEANS_STARTS = 3
 
-_STARVED = 0.05
-"""The mass of a cluster, over the mean, under which it has nearly vanished."""
+_AKAIKE = 2
+"""What a parameter must lower -2 log(likelihood) by, in Akaike's criterion."""
+
+_UNEVEN, _STARVED = 0.55, 0.05
+"""The mass of a cluster, over the mean, under which it is small, and nearly gone."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +62,14 @@ class GathGevaCMeans(Algorithm):
     def fit(self, problem: Problem, starts: list[Seeds]) -> Run:
         options, subsample = problem.options, problem.subsample
         k_means, n_clusters = problem.k_means, len(starts[0].centroids)
-        plain, is_distinct = starts[0].round_seeds, starts[0].is_distinct
-        if plain and not is_distinct:
+        searched, plain = starts[:1], starts[0].round_seeds
+        if plain and not starts[0].is_distinct:
+            searched = [plain, *searched]
             starts = [plain, *starts, *_seed_by_k_means(k_means, n_clusters)]
         # One prior for all the starts, so that their objectives compare: the tighter.
         fuzzifier = self.fuzzifier or _FUZZIFIER
         rule, distance = min(
-            (_create_model(k_means, seeds, fuzzifier) for seeds in starts[:2]),
+            (_create_model(k_means, seeds, fuzzifier) for seeds in searched),
             key=lambda model: model[0].min_variance,
         )
         stopping = Stopping(max_iter=20, epsilon=1e-3 * subsample.spread)
@@ -72,9 +78,9 @@ class GathGevaCMeans(Algorithm):
             descend(partition, subsample.sweep, stopping) for partition in partitions
         ]
         best = min(runs, key=lambda run: run.objective)
-        if _beats_noise(best, rule, subsample) and (
-            is_distinct or _beats_one(best, subsample, stopping)
-        ):
+        # The prior limits overfitting, and uniform regimes are far from Gaussian.
+        beats_noise = _measure_gain(best, subsample, _AKAIKE / 4) > 0
+        if beats_noise and not _is_lopsided_cloud(best.partition, subsample):
             is_given = options.initial_centroids is not None
             run = problem.run(partitions[0] if is_given else best.partition)
             if not _has_merged(problem.survey(run.partition)):
@@ -110,19 +116,20 @@ def _find_cores(k_means: KMeans, seeds: Seeds) -> tuple[Array, Array]:
     return k_means.compute_means(weights, seeds.centroids), weights
 
 
-def _find_independent(subsample: Subsample, scales: Array) -> Array:
-    """Return whether each variable is other than a linear function of some others.
+def _blur_relations(subsample: Subsample, scales: Array, is_core: Array) -> Array:
+    """Return a covariance across the linear relations that hold among the variables.
 
-    Across such a relation, a cluster would be the thinner the more points it had.
+    If pseudo-samples alone spread the clusters there, merging would make them thinner.
     """
     varies = scales > 0
-    if len(subsample.points) > 2 * varies.sum() > 2:
-        points = subsample.scale_columns(scales, varies).T
-        points = (points - points.mean(axis=0)) / np.sqrt(len(points))
-        triangle, order = qr(points, mode="r", pivoting=True)
-        is_redundant = abs(triangle.diagonal()) < _MIN_RESIDUAL
-        varies[np.flatnonzero(varies)[order[is_redundant]]] = False
-    return varies
+    points = subsample.scale_columns(scales, varies).T[is_core]
+    # A few points always lie in a plane.
+    if len(points) <= 2 * varies.sum():
+        return np.zeros((len(scales), len(scales)))
+    points = (points - points.mean(axis=0)) / np.sqrt(len(points))
+    _, deviations, axes = np.linalg.svd(np.linalg.qr(points, mode="r"))
+    normals = axes[deviations < _MAX_RESIDUAL] @ np.diag(scales)[varies]
+    return _RELATION_BLUR**2 * normals.T @ normals
 
 
 def _create_model(
@@ -130,16 +137,16 @@ def _create_model(
 ) -> tuple[Gaussian, ShrunkMahalanobis]:
     """Return round Gaussians, whose prior is the pooled covariance of some clusters."""
     subsample, n_clusters = k_means.subsample, len(seeds.centroids)
+    n_variables, varies = subsample.n_variables, subsample.varies
     means, members = _find_cores(k_means, seeds)
     scales = compute_inner_scales(subsample, means, members)
-    varies = _find_independent(subsample, scales)
-    n_variables, scales = max(int(varies.sum()), 1), scales * varies
+    blur = _blur_relations(subsample, scales, members.sum(axis=0) > 0)
     offsets = subsample.columns - means[members.argmax(axis=0)].T
     pooled = (offsets * members.sum(axis=0)) @ offsets.T / members.sum()
     # With few points for the variables, the pooled covariance is itself singular.
-    # The square leaves thin, slanted clusters as they are once points are plenty.
+    # Once they are plenty, the remedy must fade fast, or it blurs thin clusters.
     scarcity = n_variables / len(subsample.points)
-    pooled += min(scarcity, 1) ** 2 * (np.diag(scales**2) - pooled)
+    pooled += min(10 * scarcity**2, scarcity, 1) * (np.diag(scales**2) - pooled)
     share = _PSEUDO_SAMPLES * scarcity
     scatter = share * pooled * np.outer(varies, varies)
 
@@ -161,6 +168,7 @@ def _create_model(
     return rule, ShrunkMahalanobis(
         **vars(Mahalanobis.round(scales, n_clusters)),
         prior_scatter=np.tile(scatter, (n_clusters, 1, 1)),
+        blur=np.tile(blur, (n_clusters, 1, 1)),
     )
 
 
@@ -182,32 +190,26 @@ def _start(
     return Partition(means, subsample.origin, rule, distance)
 
 
-def _measure_gain(run: Run, subsample: Subsample) -> float:
-    """Return by how much a run on the subsample fits better than noise alone."""
-    rule = cast("Gaussian", run.partition.rule)
+def _measure_gain(run: Run, subsample: Subsample, charge: float) -> float:
+    """Return a run's gain over noise alone, less a charge for each parameter."""
+    rule, size = cast("Gaussian", run.partition.rule), subsample.n_variables
     gain = rule.noise_objective - run.objective / subsample.weights.sum()
-    return gain * len(subsample.points)
-
-
-def _beats_noise(run: Run, rule: Gaussian, subsample: Subsample) -> bool:
-    """Return whether Gaussians fit better than noise alone, and than chance would.
-
-    They owe a quarter of Akaike's charge. The prior keeps them from overfitting, and
-    they already lose along each variable in which a regime is uniform.
-    """
-    size = rule.n_variables
     n_parameters = len(rule.priors) * (size + 1) * (size + 2) / 2
-    return _measure_gain(run, subsample) > n_parameters / 2
+    return gain * len(subsample.points) - charge * n_parameters
 
 
-def _beats_one(run: Run, subsample: Subsample, stopping: Stopping) -> bool:
-    """Return whether several Gaussians fit better than a single one."""
-    priors = cast("Gaussian", run.partition.rule).priors
-    if len(priors) == 1:
-        return True
-    largest = run.partition.take(np.array([priors.argmax()]))
-    single = descend(largest, subsample.sweep, stopping)
-    return _measure_gain(run, subsample) > _measure_gain(single, subsample)
+def _is_lopsided_cloud(partition: Partition, subsample: Subsample) -> bool:
+    """Return whether Gaussians are uneven, and a single one would be as likely."""
+    rule = cast("Gaussian", partition.rule)
+    if rule.priors.min() > _UNEVEN * rule.priors.mean():
+        return False
+    # With m = 2 the objective is the likelihood, and real clusters may overlap.
+    several = replace(partition, rule=replace(rule, fuzzifier=2.0))
+    single = several.take(np.array([rule.priors.argmax()]))
+    stopping = Stopping(max_iter=3, epsilon=1e-3 * subsample.spread)
+    runs = (descend(start, subsample.sweep, stopping) for start in (several, single))
+    of_several, of_single = (_measure_gain(run, subsample, _AKAIKE) for run in runs)
+    return of_several < of_single
 
 
 def _has_merged(survey: Survey) -> bool:

@@ -37,8 +37,11 @@ class ShrunkMahalanobis(Mahalanobis):
     prior_scatter: Array
     """The scatter matrix of the pseudo-samples, over the weight of the data."""
 
+    blur: Array | float = 0.0
+    """The covariance that each sample adds to its cluster, whatever its size."""
+
     def add_prior(self, sums: Sums) -> Sums:
-        scatter = sums.total * self.prior_scatter
+        scatter = sums.total * self.prior_scatter + sums.mass[:, None, None] * self.blur
         inertia = ((self.whiteners @ scatter) * self.whiteners).sum(axis=(1, 2))
         return sums._replace(
             inertia=sums.inertia + inertia, scatter=sums.scatter + scatter
