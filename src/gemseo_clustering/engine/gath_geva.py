@@ -43,9 +43,6 @@ _RELATION_BLUR = 0.05
 
 _N_K_MEANS_STARTS = 3
 
-_AKAIKE = 2
-"""What a parameter must lower -2 log(likelihood) by, in Akaike's criterion."""
-
 _UNEVEN, _STARVED = 0.55, 0.05
 """The mass of a cluster, over the mean, under which it is small, and nearly gone."""
 
@@ -78,9 +75,8 @@ class GathGevaCMeans(Algorithm):
             descend(partition, subsample.sweep, stopping) for partition in partitions
         ]
         best = min(runs, key=lambda run: run.objective)
-        # The prior limits overfitting, and uniform regimes are far from Gaussian.
-        beats_noise = _measure_gain(best, subsample, _AKAIKE / 4) > 0
-        if beats_noise and not _is_lopsided_cloud(best.partition, subsample):
+        is_dense = _beats_noise(best, subsample)
+        if is_dense and not _is_uneven_cloud(best, subsample, stopping):
             is_given = options.initial_centroids is not None
             run = problem.run(partitions[0] if is_given else best.partition)
             if not _has_merged(problem.survey(run.partition)):
@@ -190,26 +186,32 @@ def _start(
     return Partition(means, subsample.origin, rule, distance)
 
 
-def _measure_gain(run: Run, subsample: Subsample, charge: float) -> float:
-    """Return a run's gain over noise alone, less a charge for each parameter."""
-    rule, size = cast("Gaussian", run.partition.rule), subsample.n_variables
+def _measure_gain(run: Run, subsample: Subsample) -> float:
+    """Return by how much a run on the subsample fits better than noise alone."""
+    rule = cast("Gaussian", run.partition.rule)
     gain = rule.noise_objective - run.objective / subsample.weights.sum()
-    n_parameters = len(rule.priors) * (size + 1) * (size + 2) / 2
-    return gain * len(subsample.points) - charge * n_parameters
+    return gain * len(subsample.points)
 
 
-def _is_lopsided_cloud(partition: Partition, subsample: Subsample) -> bool:
-    """Return whether Gaussians are uneven, and a single one would be as likely."""
-    rule = cast("Gaussian", partition.rule)
-    if rule.priors.min() > _UNEVEN * rule.priors.mean():
+def _beats_noise(run: Run, subsample: Subsample) -> bool:
+    """Return whether Gaussians fit better than noise alone, and than chance would.
+
+    They owe a quarter of Akaike's charge. The prior keeps them from overfitting, and
+    they already lose along each variable in which a regime is uniform.
+    """
+    size = subsample.n_variables
+    n_parameters = len(run.partition.centered) * (size + 1) * (size + 2) / 2
+    return _measure_gain(run, subsample) > n_parameters / 2
+
+
+def _is_uneven_cloud(run: Run, subsample: Subsample, stopping: Stopping) -> bool:
+    """Return whether Gaussians are uneven, and fit no better than a single one."""
+    priors = cast("Gaussian", run.partition.rule).priors
+    if priors.min() > _UNEVEN * priors.mean():
         return False
-    # With m = 2 the objective is the likelihood, and real clusters may overlap.
-    several = replace(partition, rule=replace(rule, fuzzifier=2.0))
-    single = several.take(np.array([rule.priors.argmax()]))
-    stopping = Stopping(max_iter=3, epsilon=1e-3 * subsample.spread)
-    runs = (descend(start, subsample.sweep, stopping) for start in (several, single))
-    of_several, of_single = (_measure_gain(run, subsample, _AKAIKE) for run in runs)
-    return of_several < of_single
+    largest = run.partition.take(np.array([priors.argmax()]))
+    single = descend(largest, subsample.sweep, stopping)
+    return _measure_gain(run, subsample) < _measure_gain(single, subsample)
 
 
 def _has_merged(survey: Survey) -> bool:
