@@ -127,9 +127,8 @@ def map_rows(function: Callable[[Array], Array], rows: Array, width: int) -> Arr
     def fill(block: slice) -> None:
         result[block] = function(rows[block])
 
-    # Rows that are not yet in the cache count twice.
     with serial_blas():
-        map_on_threads(fill, split(len(rows), block_size(width)), 2 * len(rows) * width)
+        map_on_threads(fill, split(len(rows), block_size(width)), len(rows) * width)
     return result
 
 
